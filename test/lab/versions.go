@@ -1,0 +1,24 @@
+package lab
+
+// The versions in the release mirror, without a leading "v".
+const (
+	// KubernetesVersion is that of the control plane and of the newer kubelet.
+	KubernetesVersion = "1.34.3"
+	// OldKubernetesVersion is that of the kubelet to upgrade from.
+	OldKubernetesVersion = "1.33.4"
+	// ContainerdVersion is the one pinned in tools/containerd/go.mod.
+	ContainerdVersion = "2.3.7"
+	// RuncVersion is that of the package in debianSuite.
+	RuncVersion = "1.1.5"
+	// CNIPluginsVersion is that of the package in debianSuite.
+	CNIPluginsVersion = "1.1.1"
+)
+
+const (
+	debianSuite = "bookworm"
+
+	// conda-forge has no newer etcd. It is too old for streaming lists, which the API server
+	// therefore refuses at once, and clients fall back to plain lists.
+	condaEtcdVersion    = "3.4.16"
+	upstreamEtcdVersion = "3.6.5"
+)
