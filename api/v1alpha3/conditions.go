@@ -1,0 +1,95 @@
+package v1alpha3
+
+// Phase sums a Machine up for people.
+type Phase string
+
+// The phases.
+const (
+	PhasePending      Phase = "Pending"      // not joined, and not reachable
+	PhaseAvailable    Phase = "Available"    // a reachable spare
+	PhaseProvisioning Phase = "Provisioning" // scripts are running
+	PhaseJoining      Phase = "Joining"      // installed, and waiting for the Node to be Ready
+	PhaseReady        Phase = "Ready"        // its Node is Ready
+	PhaseDegraded     Phase = "Degraded"     // its Node was Ready and no longer is
+	PhaseUpdating     Phase = "Updating"
+	PhaseRebooting    Phase = "Rebooting"
+	PhaseDeleting     Phase = "Deleting" // being deleted, or leaving its pool
+	PhaseFailed       Phase = "Failed"   // an attempt to join failed
+)
+
+// Phases lists every phase.
+func Phases() []Phase {
+	return []Phase{
+		PhasePending, PhaseAvailable, PhaseProvisioning, PhaseJoining, PhaseReady,
+		PhaseDegraded, PhaseUpdating, PhaseRebooting, PhaseDeleting, PhaseFailed,
+	}
+}
+
+// The condition types. True is good.
+const (
+	ConditionReady        = "Ready"
+	ConditionSSHReachable = "SSHReachable"
+	ConditionProvisioned  = "Provisioned"
+	ConditionNodeReady    = "NodeReady"
+	ConditionUpToDate     = "UpToDate"
+	// ConditionFilled, on a pool, says whether there are enough spares.
+	ConditionFilled = "Filled"
+	// ConditionHealthy, on a pool, says whether every member that has joined is Ready.
+	ConditionHealthy = "Healthy"
+)
+
+// Reason names the cause of a condition, a failure or an Event.
+type Reason string
+
+// Reasons that something is wrong or held up. docs/troubleshooting.md has the fix for each.
+const (
+	ReasonUnreachable          Reason = "Unreachable"
+	ReasonConnectionLost       Reason = "ConnectionLost"
+	ReasonSecretInvalid        Reason = "SecretInvalid"
+	ReasonSpecInvalid          Reason = "SpecInvalid"
+	ReasonAuthenticationFailed Reason = "AuthenticationFailed"
+	ReasonHostKeyChanged       Reason = "HostKeyChanged"
+	ReasonHostKeyUnverified    Reason = "HostKeyUnverified"
+	ReasonPrivilegeDenied      Reason = "PrivilegeDenied"
+	ReasonPreflightFailed      Reason = "PreflightFailed"
+	ReasonArtifactUnavailable  Reason = "ArtifactUnavailable"
+	ReasonStepFailed           Reason = "StepFailed"
+	ReasonTimedOut             Reason = "TimedOut"
+	ReasonClusterError         Reason = "ClusterError"
+	ReasonNodeNameTaken        Reason = "NodeNameTaken"
+	ReasonHostInUse            Reason = "HostInUse"
+	ReasonJoinTimedOut         Reason = "JoinTimedOut"
+	ReasonNoPodNetwork         Reason = "NoPodNetwork"
+	ReasonNodeNotReady         Reason = "NodeNotReady"
+	ReasonNodeMissing          Reason = "NodeMissing"
+	ReasonVersionSkew          Reason = "VersionSkew"
+	ReasonWaitingForBudget     Reason = "WaitingForBudget"
+	ReasonDrainBlocked         Reason = "DrainBlocked"
+	ReasonRolledBack           Reason = "RolledBack"
+	ReasonResetBlocked         Reason = "ResetBlocked"
+	ReasonOlderDefaults        Reason = "OlderDefaults"
+	ReasonGoalMissing          Reason = "GoalMissing"
+	ReasonPaused               Reason = "Paused"
+	ReasonTooFewSpares         Reason = "TooFewSpares"
+	ReasonSetAside             Reason = "SetAside"
+	ReasonMembersUnhealthy     Reason = "MembersUnhealthy"
+	ReasonTooManyUnhealthy     Reason = "TooManyUnhealthy"
+)
+
+// Reasons that need no action. A phase's name serves as one too.
+const (
+	ReasonAsDeclared Reason = "AsDeclared"
+	ReasonLoggedIn   Reason = "LoggedIn"
+	ReasonJoined     Reason = "Joined"
+	ReasonNotJoined  Reason = "NotJoined"
+	ReasonDraining   Reason = "Draining"
+	ReasonUpdated    Reason = "Updated"
+	ReasonRepaired   Reason = "Repaired"
+	ReasonReset      Reason = "Reset"
+	ReasonOrphaned   Reason = "Orphaned"
+	ReasonScaling    Reason = "Scaling"
+	ReasonRollingOut Reason = "RollingOut"
+	ReasonClaimed    Reason = "Claimed"
+	ReasonReleased   Reason = "Released"
+	ReasonRemedy     Reason = "Remedy"
+)

@@ -1,0 +1,112 @@
+package v1alpha3
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Machine is a Linux host that machina reaches over SSH, joins to the cluster as a worker node,
+// keeps as declared and hands back clean. Its name is also its Node's name.
+// Whoever may write Machines is root on the hosts.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster,shortName=mach
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name=Host,type=string,JSONPath=`.spec.ssh.host`
+// +kubebuilder:printcolumn:name=Phase,type=string,JSONPath=`.status.phase`
+// +kubebuilder:printcolumn:name=Version,type=string,JSONPath=`.status.kubernetesVersion`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Pool,type=string,JSONPath=`.status.pool`,priority=1
+// +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.message`,priority=1
+// +kubebuilder:validation:XValidation:rule="self.metadata.name.size() <= 63",message="a Machine's name becomes its Node's name and a label value, so it can have at most 63 characters"
+type Machine struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec says how to reach the host and what it should be. machina never writes it.
+	Spec MachineSpec `json:"spec"`
+	// Status is what machina last saw. It can be rebuilt from the record on the host.
+	// +optional
+	Status MachineStatus `json:"status,omitzero"`
+}
+
+// MachineList is a list of Machines.
+//
+// +kubebuilder:object:root=true
+type MachineList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []Machine `json:"items"`
+}
+
+// MachineSpec says how to reach a host and what it should be.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.kubernetes) || !has(oldSelf.kubernetes) || self.kubernetes.?nodeRef == oldSelf.kubernetes.?nodeRef",message="kubernetes.nodeRef cannot change; delete the Machine and create it again"
+type MachineSpec struct {
+	// SSH says how to reach the host and become root on it.
+	SSH SSHSpec `json:"ssh"`
+
+	// NodeIP picks the address that the Node shows: one of the host's addresses, a CIDR that holds one,
+	// or the name of an interface. Default: the address that routes to the API server.
+	// Changing it restarts kubelet.
+	// +optional
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:XValidation:rule="isIP(self) || isCIDR(self) || self.matches('^[a-zA-Z][a-zA-Z0-9_.-]{0,14}$')",message="must be an IP address, a CIDR such as 10.0.0.0/24, or an interface name"
+	NodeIP string `json:"nodeIP,omitempty"`
+
+	// Kubernetes is the node that the host should be; {} joins with defaults. Without it the Machine is
+	// a spare, which a MachinePool may claim. Removing it from a joined Machine changes nothing on the host.
+	// +optional
+	Kubernetes *KubernetesSpec `json:"kubernetes,omitempty"`
+
+	// Operations asks for a reboot or a repave.
+	// +optional
+	Operations Operations `json:"operations,omitzero"`
+
+	// DeletionPolicy says what deleting the Machine does. Reset, the default, drains the node, removes what
+	// machina put on the host and deletes the Node. Orphan touches neither the host nor the Node,
+	// and can be set during a deletion that is stuck.
+	// +optional
+	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
+
+	// Paused stops machina from contacting the host and from changing its Node, a reset included.
+	// Status still follows the Node.
+	// +optional
+	Paused bool `json:"paused,omitempty"`
+}
+
+// Operations are counters. Each acts once when it rises above the value that the host last recorded.
+// Its value at the join is the baseline, and lowering it does nothing.
+type Operations struct {
+	// RebootCounter drains the node, reboots the host and waits for it to be Ready.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	RebootCounter int64 `json:"rebootCounter,omitempty"`
+
+	// RepaveCounter drains the node, resets the host and joins it afresh, with today's defaults.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	RepaveCounter int64 `json:"repaveCounter,omitempty"`
+}
+
+// DeletionPolicy says what happens to a host when its Machine or pool is deleted.
+//
+// +kubebuilder:validation:Enum=Reset;Orphan
+type DeletionPolicy string
+
+// The deletion policies.
+const (
+	DeletionReset  DeletionPolicy = "Reset"
+	DeletionOrphan DeletionPolicy = "Orphan"
+)
+
+// NodeName is the name of the Machine's Node. Once the host has joined, the name it joined under stands.
+func (m *Machine) NodeName() string {
+	switch {
+	case m.Status.Applied != nil && m.Status.NodeRef != nil:
+		return m.Status.NodeRef.Name
+	case m.Spec.Kubernetes != nil && m.Spec.Kubernetes.NodeRef != nil:
+		return m.Spec.Kubernetes.NodeRef.Name
+	}
+	return m.Name
+}
+
+// ProviderID is what marks a Node as this Machine's.
+func (m *Machine) ProviderID() string { return ProviderIDPrefix + m.Name }

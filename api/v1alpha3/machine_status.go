@@ -1,0 +1,281 @@
+package v1alpha3
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// MachineStatus is what machina last saw of a host and its Node.
+type MachineStatus struct {
+	// Phase sums the Machine up for people. Programs should read the conditions.
+	// +optional
+	Phase Phase `json:"phase,omitempty"`
+	// Message says what is happening, or what is wrong and how to mend it.
+	// +optional
+	Message string `json:"message,omitempty"`
+	// ObservedGeneration is the generation of the spec that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// Conditions are Ready, SSHReachable, Provisioned, NodeReady and UpToDate. True is good.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// NodeRef names the Node once the host has joined.
+	// +optional
+	NodeRef *NodeRef `json:"nodeRef,omitempty"`
+	// KubernetesVersion is the version that kubelet reports, which may not yet be the one asked for.
+	// +optional
+	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
+	// SettingsVersion is a hash of the goal: versions, settings, labels and taints.
+	// +optional
+	SettingsVersion string `json:"settingsVersion,omitempty"`
+	// ObservedSettingsVersion is the hash of what the host and its Node have.
+	// +optional
+	ObservedSettingsVersion string `json:"observedSettingsVersion,omitempty"`
+
+	// SSH describes the host's key.
+	// +optional
+	SSH SSHStatus `json:"ssh,omitzero"`
+	// Host is what machina learned about the host over SSH.
+	// +optional
+	Host *HostFacts `json:"host,omitempty"`
+
+	// Step is what is being done on the host now.
+	// +optional
+	Step string `json:"step,omitempty"`
+	// Transfer is the progress of the files being sent now.
+	// +optional
+	Transfer *Transfer `json:"transfer,omitempty"`
+
+	// Failure is why the last attempt on the host failed.
+	// +optional
+	Failure *Failure `json:"failure,omitempty"`
+	// Attempts counts the attempts that have failed in a row.
+	// +optional
+	Attempts int32 `json:"attempts,omitempty"`
+	// NextAttemptTime is when machina tries again, unless the spec or a Secret changes first.
+	// +optional
+	NextAttemptTime *metav1.MicroTime `json:"nextAttemptTime,omitempty"`
+
+	// Applied is what the host has. It is absent until the host has joined.
+	// +optional
+	Applied *Applied `json:"applied,omitempty"`
+	// Disruption is the restart, upgrade, reboot or reset in progress. It counts against maxUnavailable.
+	// +optional
+	Disruption *Disruption `json:"disruption,omitempty"`
+	// RolledBack is the change that broke this node and was undone.
+	// +optional
+	RolledBack *RolledBack `json:"rolledBack,omitempty"`
+
+	// Pool names the MachinePool that holds this Machine.
+	// +optional
+	Pool string `json:"pool,omitempty"`
+	// Membership is the Machine's standing with its pool.
+	// +optional
+	Membership Membership `json:"membership,omitzero"`
+}
+
+// SSHStatus describes a host's key.
+type SSHStatus struct {
+	// Fingerprint is that of the key which the host showed at the last login.
+	// +optional
+	Fingerprint string `json:"fingerprint,omitempty"`
+	// Offered is a key that was shown and refused. `machina trust` accepts it.
+	// +optional
+	Offered *OfferedKey `json:"offered,omitempty"`
+}
+
+// OfferedKey is a host key that machina does not trust.
+type OfferedKey struct {
+	// Bastion is the host:port of the bastion that showed the key. Absent, it was the host itself.
+	// +optional
+	Bastion string `json:"bastion,omitempty"`
+	// Key is the public key, as "type base64".
+	Key string `json:"key"`
+}
+
+// HostFacts describe a host.
+type HostFacts struct {
+	// Hostname is the host's own name.
+	// +optional
+	Hostname string `json:"hostname,omitempty"`
+	// OS names the distribution.
+	// +optional
+	OS string `json:"os,omitempty"`
+	// Kernel is the kernel's release.
+	// +optional
+	Kernel string `json:"kernel,omitempty"`
+	// Architecture is amd64, arm64, or whatever else the kernel reports.
+	// +optional
+	Architecture string `json:"architecture,omitempty"`
+	// Addresses are the only addresses for which kubelet is given a serving certificate.
+	// +optional
+	// +listType=atomic
+	Addresses []string `json:"addresses,omitempty"`
+	// Trouble is what the host says about why its node is not Ready.
+	// +optional
+	Trouble string `json:"trouble,omitempty"`
+}
+
+// Transfer is the progress of a delivery.
+type Transfer struct {
+	// SentBytes have reached the host.
+	SentBytes int64 `json:"sentBytes"`
+	// TotalBytes is what the host lacked.
+	TotalBytes int64 `json:"totalBytes"`
+}
+
+// Failure is a failed attempt on a host.
+type Failure struct {
+	// Reason names the kind of failure.
+	Reason Reason `json:"reason"`
+	// Message gives the cause and the remedy.
+	Message string `json:"message"`
+	// Inputs is a salted hash of the spec and the Secrets that were used. When it changes, machina retries at once.
+	Inputs string `json:"inputs"`
+}
+
+// Applied is what a host has, as its own record tells.
+type Applied struct {
+	// Settings is a hash of the versions and of kubelet's and the runtime's settings.
+	Settings string `json:"settings"`
+	// NodeIP is the spec's nodeIP that the host follows.
+	// +optional
+	NodeIP string `json:"nodeIP,omitempty"`
+	// Release is what is installed.
+	Release Release `json:"release"`
+	// Staged is the hash of other settings whose files are already on the host.
+	// +optional
+	Staged string `json:"staged,omitempty"`
+	// Operations are the counters that the host has acted on.
+	// +optional
+	Operations Operations `json:"operations,omitzero"`
+	// NodeLabels are the labels that machina put on the Node.
+	// +optional
+	NodeLabels map[string]string `json:"nodeLabels,omitempty"`
+	// Taints are the taints that machina put on the Node.
+	// +optional
+	// +listType=atomic
+	Taints []string `json:"taints,omitempty"`
+	// Time is when machina learned that the host had joined.
+	Time metav1.Time `json:"time"`
+}
+
+// Release is what a host runs. Its values stand in for the fields that the spec leaves out.
+type Release struct {
+	// Kubernetes is kubelet's version.
+	Kubernetes string `json:"kubernetes"`
+	// Runtime holds the runtime's versions. It is absent when the host's own runtime is used.
+	// +optional
+	Runtime RuntimeVersions `json:"runtime,omitzero"`
+	// SandboxImage is the pause image.
+	// +optional
+	SandboxImage string `json:"sandboxImage,omitempty"`
+}
+
+// Disruption is a granted change that takes a node out of service, or might.
+type Disruption struct {
+	// Kind is Restart, Upgrade, Reboot, Repave or Leave.
+	Kind DisruptionKind `json:"kind"`
+	// Stage is Draining, Applying, Verifying, RollingBack or Recovering.
+	Stage DisruptionStage `json:"stage"`
+	// Since is when this stage began.
+	Since metav1.Time `json:"since"`
+	// Settings is the hash of the settings that a Restart or an Upgrade moves to.
+	// +optional
+	Settings string `json:"settings,omitempty"`
+	// NodeIP is the spec's nodeIP that a Restart or an Upgrade moves to.
+	// +optional
+	NodeIP string `json:"nodeIP,omitempty"`
+	// KubeletStarted is when kubelet was restarted, by the host's clock. Only a later heartbeat counts as Ready.
+	// +optional
+	KubeletStarted *metav1.Time `json:"kubeletStarted,omitempty"`
+	// BootID is the boot that a Reboot ends.
+	// +optional
+	BootID string `json:"bootID,omitempty"`
+	// Cause is why the change is being rolled back.
+	// +optional
+	Cause string `json:"cause,omitempty"`
+}
+
+// DisruptionKind says what a disruption is for.
+type DisruptionKind string
+
+// The kinds of disruption. All but Restart drain the node first.
+const (
+	DisruptionRestart DisruptionKind = "Restart"
+	DisruptionUpgrade DisruptionKind = "Upgrade"
+	DisruptionReboot  DisruptionKind = "Reboot"
+	DisruptionRepave  DisruptionKind = "Repave"
+	DisruptionLeave   DisruptionKind = "Leave"
+)
+
+// DisruptionStage says how far a disruption has come.
+type DisruptionStage string
+
+// The stages of a disruption.
+const (
+	StageDraining    DisruptionStage = "Draining"
+	StageApplying    DisruptionStage = "Applying"
+	StageVerifying   DisruptionStage = "Verifying"
+	StageRollingBack DisruptionStage = "RollingBack"
+	StageRecovering  DisruptionStage = "Recovering"
+)
+
+// RolledBack is a change that was undone. It is not tried again until the goal changes.
+type RolledBack struct {
+	// Settings is the hash of the settings that failed. No other Machine is moved to them either.
+	Settings string `json:"settings"`
+	// NodeIP is the spec's nodeIP that was tried with them.
+	// +optional
+	NodeIP string `json:"nodeIP,omitempty"`
+	// Message says what went wrong, with the end of kubelet's log.
+	Message string `json:"message"`
+}
+
+// Membership is a Machine's standing with a pool.
+type Membership struct {
+	// Since is when the pool claimed the Machine.
+	// +optional
+	Since *metav1.Time `json:"since,omitempty"`
+	// Leaving is set once the pool has released the Machine. It is a spare again when its host has been reset.
+	// +optional
+	Leaving bool `json:"leaving,omitempty"`
+	// SetAside says why a pool gave up on this Machine.
+	// +optional
+	SetAside *SetAside `json:"setAside,omitempty"`
+	// Remedy is the last thing that the pool tried for an unhealthy member.
+	// +optional
+	Remedy *Remedy `json:"remedy,omitempty"`
+}
+
+// SetAside keeps a Machine from being claimed again until its spec changes, or the pool's template does.
+type SetAside struct {
+	// Pool names the pool that gave up.
+	Pool string `json:"pool"`
+	// Template is a hash of the pool's template then.
+	Template string `json:"template"`
+	// Generation is the Machine's generation then.
+	Generation int64 `json:"generation"`
+	// Message is what went wrong.
+	Message string `json:"message"`
+}
+
+// Remedy is an attempt to bring an unhealthy member back.
+type Remedy struct {
+	// Action is Restart, for kubelet and containerd, or Reboot.
+	Action RemedyAction `json:"action"`
+	// Since is when the pool asked for it.
+	Since metav1.Time `json:"since"`
+	// Done is set once it has been carried out.
+	// +optional
+	Done bool `json:"done,omitempty"`
+}
+
+// RemedyAction is what a Remedy does.
+type RemedyAction string
+
+// The remedies, in the order in which they are tried.
+const (
+	RemedyRestart RemedyAction = "Restart"
+	RemedyReboot  RemedyAction = "Reboot"
+)

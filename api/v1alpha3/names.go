@@ -1,0 +1,42 @@
+package v1alpha3
+
+const (
+	// Namespace holds the controller, SSH Secrets, hook ConfigMaps and bootstrap logs.
+	Namespace = "unbounded-kube"
+	// LeaderLease is the Lease in Namespace that the active controller holds.
+	LeaderLease = "machina"
+
+	// MachineLabel names the Machine on its Node and on its log ConfigMap.
+	MachineLabel = "unbounded-kube.io/machine"
+	// PoolLabel names the pool on a member's Node.
+	PoolLabel = "unbounded-kube.io/pool"
+	// ProviderIDPrefix, followed by the Machine's name, is its Node's providerID.
+	ProviderIDPrefix = "machina://"
+
+	// Finalizer holds a Machine until its host is handed back, and a pool until its members have left.
+	Finalizer = "unbounded-kube.io/reset"
+	// HostKeysAnnotation holds a Machine's PinnedKeys as JSON. It is an annotation so that
+	// a backup without status keeps it.
+	HostKeysAnnotation = "unbounded-kube.io/host-keys"
+	// CordonedAnnotation marks a Node that machina cordoned, and will therefore uncordon.
+	CordonedAnnotation = "unbounded-kube.io/cordoned"
+	// RemoveAnnotation marks a member that its pool should release first when it shrinks.
+	RemoveAnnotation = "unbounded-kube.io/remove-from-pool"
+
+	// DefaultUsername is the SSH user where none is given.
+	DefaultUsername = "root"
+	// SecretKeyPrivateKey is the default key of a private key in its Secret.
+	SecretKeyPrivateKey = "ssh-privatekey"
+	// SecretKeyPassphrase, beside a private key, decrypts it.
+	SecretKeyPassphrase = "passphrase"
+	// SecretKeyCertificate, beside a private key, is its OpenSSH certificate.
+	SecretKeyCertificate = "certificate"
+	// SecretKeyPassword is the key of a login or sudo password in its Secret.
+	SecretKeyPassword = "password"
+
+	// LogKey is the key of the output in a Machine's log ConfigMap.
+	LogKey = "log"
+)
+
+// LogConfigMapName names the ConfigMap in Namespace that keeps what a Machine's scripts last printed.
+func LogConfigMapName(machine string) string { return "machina-log-" + machine }
