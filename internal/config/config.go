@@ -1,0 +1,85 @@
+// Package config reads the controller's config file.
+package config
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+// Config is the controller's configuration. docs/config.md describes each key.
+type Config struct {
+	APIServerEndpoint       string             `yaml:"apiServerEndpoint"`
+	MetricsAddr             string             `yaml:"metricsAddr"`
+	ProbeAddr               string             `yaml:"probeAddr"`
+	EnableLeaderElection    bool               `yaml:"enableLeaderElection"`
+	MaxConcurrentReconciles int                `yaml:"maxConcurrentReconciles"`
+	MaxConcurrentProvisions int                `yaml:"maxConcurrentProvisions"`
+	MaxUnavailable          intstr.IntOrString `yaml:"maxUnavailable"`
+	ProvisioningTimeout     time.Duration      `yaml:"provisioningTimeout"`
+	TCPProbeTimeout         time.Duration      `yaml:"tcpProbeTimeout"`
+	SSHConnectTimeout       time.Duration      `yaml:"sshConnectTimeout"`
+	JoinTimeout             time.Duration      `yaml:"joinTimeout"`
+	DrainTimeout            time.Duration      `yaml:"drainTimeout"`
+	Requeue                 Requeue            `yaml:"requeue"`
+	Cluster                 Cluster            `yaml:"cluster"`
+	Artifacts               Artifacts          `yaml:"artifacts"`
+}
+
+// Requeue says how long a Machine in each phase waits to be looked at again.
+type Requeue struct {
+	Pending time.Duration `yaml:"pending"`
+	Joining time.Duration `yaml:"joining"`
+	Ready   time.Duration `yaml:"ready"`
+	Failed  time.Duration `yaml:"failed"`
+}
+
+// Cluster overrides what is otherwise read from the cluster.
+type Cluster struct {
+	CAFile string `yaml:"caFile"`
+	DNS    string `yaml:"dns"`
+	Domain string `yaml:"domain"`
+}
+
+// Artifacts says where release files come from, how they reach hosts, and the default versions.
+type Artifacts struct {
+	Mirror     string   `yaml:"mirror"`
+	CacheDir   string   `yaml:"cacheDir"`
+	Delivery   Delivery `yaml:"delivery"`
+	Containerd string   `yaml:"containerd"`
+	Runc       string   `yaml:"runc"`
+	CNIPlugins string   `yaml:"cniPlugins"`
+}
+
+// Delivery says who downloads release files.
+type Delivery string
+
+// The controller pushes files over SSH, or the host pulls them and checks them against the controller's digests.
+const (
+	Push Delivery = "Push"
+	Pull Delivery = "Pull"
+)
+
+// DefaultConfig returns what an empty file means.
+func DefaultConfig() Config {
+	return Config{
+		MetricsAddr:             ":8080",
+		ProbeAddr:               ":8081",
+		MaxConcurrentReconciles: 10,
+		MaxConcurrentProvisions: 500,
+		MaxUnavailable:          intstr.FromString("10%"),
+		ProvisioningTimeout:     5 * time.Minute,
+		TCPProbeTimeout:         10 * time.Second,
+		SSHConnectTimeout:       30 * time.Second,
+		JoinTimeout:             5 * time.Minute,
+		DrainTimeout:            10 * time.Minute,
+		Requeue: Requeue{
+			Pending: 30 * time.Second,
+			Joining: 30 * time.Second,
+			Ready:   5 * time.Minute,
+			Failed:  time.Minute,
+		},
+		Cluster:   Cluster{Domain: "cluster.local"},
+		Artifacts: Artifacts{Delivery: Push, Containerd: "2.3.7", Runc: "1.5.3", CNIPlugins: "1.9.1"},
+	}
+}

@@ -1,0 +1,202 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/version"
+)
+
+// keys binds every key of the file to its field and to the parser of its value.
+func keys(c *Config) []key {
+	return []key{
+		value("apiServerEndpoint", &c.APIServerEndpoint, optional(parseEndpoint)),
+		value("metricsAddr", &c.MetricsAddr, parseListenAddress),
+		value("probeAddr", &c.ProbeAddr, parseListenAddress),
+		value("enableLeaderElection", &c.EnableLeaderElection, parseBool),
+		value("maxConcurrentReconciles", &c.MaxConcurrentReconciles, parseCount),
+		value("maxConcurrentProvisions", &c.MaxConcurrentProvisions, parseCount),
+		value("maxUnavailable", &c.MaxUnavailable, parseCountOrPercent),
+		value("provisioningTimeout", &c.ProvisioningTimeout, parseDuration),
+		value("tcpProbeTimeout", &c.TCPProbeTimeout, parseDuration),
+		value("sshConnectTimeout", &c.SSHConnectTimeout, parseDuration),
+		value("joinTimeout", &c.JoinTimeout, parseDuration),
+		value("drainTimeout", &c.DrainTimeout, parseDuration),
+		{name: "requeue", section: []key{
+			value("pending", &c.Requeue.Pending, parseDuration),
+			value("joining", &c.Requeue.Joining, parseDuration),
+			value("ready", &c.Requeue.Ready, parseDuration),
+			value("failed", &c.Requeue.Failed, parseDuration),
+		}},
+		{name: "cluster", section: []key{
+			value("caFile", &c.Cluster.CAFile, parsePath),
+			value("dns", &c.Cluster.DNS, optional(parseIP)),
+			value("domain", &c.Cluster.Domain, parseDomain),
+		}},
+		{name: "artifacts", section: []key{
+			value("mirror", &c.Artifacts.Mirror, parseMirror),
+			value("cacheDir", &c.Artifacts.CacheDir, parsePath),
+			value("delivery", &c.Artifacts.Delivery, parseDelivery),
+			value("containerd", &c.Artifacts.Containerd, parseContainerdVersion),
+			value("runc", &c.Artifacts.Runc, parseVersion),
+			value("cniPlugins", &c.Artifacts.CNIPlugins, parseVersion),
+		}},
+	}
+}
+
+func value[T any](name string, field *T, parse func(string) (T, error)) key {
+	return key{name: name, set: func(text string) (err error) {
+		*field, err = parse(text)
+		return err
+	}}
+}
+
+func optional(parse func(string) (string, error)) func(string) (string, error) {
+	return func(text string) (string, error) {
+		if text == "" {
+			return "", nil
+		}
+		return parse(text)
+	}
+}
+
+func parseEndpoint(text string) (string, error) {
+	full := text
+	if !strings.Contains(text, "://") {
+		full = "https://" + text
+	}
+	u, err := url.Parse(full)
+	if err != nil || u.Scheme != "https" || u.Hostname() == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
+		return "", errors.New("must be the API server's address, such as https://10.0.0.1:6443")
+	}
+	return strings.TrimSuffix(u.String(), "/"), nil
+}
+
+func parseListenAddress(text string) (string, error) {
+	if text == "0" {
+		return text, nil
+	}
+	if _, port, err := net.SplitHostPort(text); err == nil {
+		if _, err := strconv.ParseUint(port, 10, 16); err == nil {
+			return text, nil
+		}
+	}
+	return "", fmt.Errorf(`%q is not an address to listen on; write ":8080" or "127.0.0.1:8080", or "0" for none`, text)
+}
+
+func parseBool(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "true", "yes", "on":
+		return true, nil
+	case "false", "no", "off":
+		return false, nil
+	}
+	return false, fmt.Errorf("%q is neither true nor false", text)
+}
+
+func parseCount(text string) (int, error) {
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 1 || n > 100_000 {
+		return 0, fmt.Errorf("%q is not allowed; write a whole number from 1 to 100000", text)
+	}
+	return n, nil
+}
+
+func parseCountOrPercent(text string) (intstr.IntOrString, error) {
+	number, percent := strings.CutSuffix(text, "%")
+	n, err := parseCount(strings.TrimSpace(number))
+	switch {
+	case err != nil || percent && n > 100:
+		return intstr.IntOrString{}, fmt.Errorf("%q is not allowed; write a count of 1 or more, or a percentage from 1%% to 100%%", text)
+	case percent:
+		return intstr.FromString(strconv.Itoa(n) + "%"), nil
+	}
+	return intstr.FromInt(n), nil
+}
+
+func parseDuration(text string) (time.Duration, error) {
+	if n, err := strconv.ParseFloat(text, 64); err == nil && n > 0 {
+		return 0, fmt.Errorf("%s has no unit; write %[1]ss for seconds or %[1]sm for minutes", text)
+	}
+	d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", "")))
+	if err != nil || d <= 0 || d > 365*24*time.Hour {
+		return 0, fmt.Errorf("%q is not allowed; write a time above zero and under a year, such as 30s, 5m or 1h30m", text)
+	}
+	return d, nil
+}
+
+func parsePath(text string) (string, error) {
+	if strings.HasPrefix(text, "~") {
+		return "", fmt.Errorf("%q begins with ~, which only a shell expands; write the whole path", text)
+	}
+	return text, nil
+}
+
+func parseIP(text string) (string, error) {
+	addr, err := netip.ParseAddr(text)
+	if err != nil {
+		return "", fmt.Errorf("%q is not an IP address; write that of the cluster's DNS Service, such as 10.96.0.10", text)
+	}
+	return addr.String(), nil
+}
+
+func parseDomain(text string) (string, error) {
+	domain := strings.ToLower(strings.TrimSuffix(text, "."))
+	if len(validation.IsDNS1123Subdomain(domain)) > 0 {
+		return "", fmt.Errorf("%q is not a DNS domain, such as cluster.local", text)
+	}
+	return domain, nil
+}
+
+func isURL(text string) bool { return strings.Contains(text, "://") }
+
+func parseMirror(text string) (string, error) {
+	if !isURL(text) {
+		return parsePath(text)
+	}
+	switch u, err := url.Parse(text); {
+	case err != nil:
+	case u.Scheme == "file" && u.Host == "":
+		return u.Path, nil
+	case (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && u.RawQuery == "" && u.Fragment == "":
+		return strings.TrimSuffix(u.String(), "/"), nil
+	}
+	// The value may hold a password, so it is not repeated.
+	return "", errors.New("must be a directory, or an http or https URL with no query")
+}
+
+func parseDelivery(text string) (Delivery, error) {
+	for _, d := range []Delivery{Push, Pull} {
+		if strings.EqualFold(text, string(d)) {
+			return d, nil
+		}
+	}
+	return "", fmt.Errorf("%q is neither Push nor Pull", text)
+}
+
+var releaseVersion = regexp.MustCompile(`^(0|[1-9]\d{0,3})(\.(0|[1-9]\d{0,3})){2}(-(alpha|beta|rc)\.(0|[1-9]\d{0,2}))?$`)
+
+func parseVersion(text string) (string, error) {
+	bare := strings.TrimPrefix(strings.ToLower(text), "v")
+	if !releaseVersion.MatchString(bare) {
+		return "", fmt.Errorf("%q is not a whole version; write three numbers, such as 1.5.3", text)
+	}
+	return bare, nil
+}
+
+func parseContainerdVersion(text string) (string, error) {
+	bare, err := parseVersion(text)
+	if err == nil && !version.MustParseGeneric(bare).AtLeast(version.MajorMinor(2, 1)) {
+		return "", fmt.Errorf("%s is too old; use 2.1 or later", bare)
+	}
+	return bare, err
+}

@@ -1,0 +1,44 @@
+package config
+
+import (
+	"fmt"
+	"strings"
+)
+
+// suggest gives the remedy for an unknown key.
+func suggest(name string, known []key) string {
+	best, bestDistance := "", min(3, len(name)/3)+1
+	for _, k := range known {
+		if d := distance(strings.ToLower(name), strings.ToLower(k.name)); d < bestDistance {
+			best, bestDistance = k.name, d
+		}
+	}
+	if best != "" {
+		return fmt.Sprintf("did you mean %s?", best)
+	}
+	for _, k := range known {
+		if inner, ok := find(k.section, strings.TrimPrefix(name, k.name+".")); ok {
+			return fmt.Sprintf("put %s on an indented line under `%s:`", inner.name, k.name)
+		}
+	}
+	return "the keys here are " + names(known)
+}
+
+// distance counts the insertions, deletions and substitutions between two words.
+func distance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0] = i + 1
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}
