@@ -16,6 +16,7 @@ lint: bin/golangci-lint ## Run go vet, golangci-lint and ShellCheck.
 
 generate: bin/controller-gen ## Rewrite the generated files.
 	bin/controller-gen object crd paths=./api/... output:crd:dir=config/crd
+	bin/controller-gen rbac:roleName=machina paths=./internal/controller output:rbac:dir=config/rbac
 
 check-generated: generate ## Fail if a generated file is not the committed one.
 	git diff --exit-code

@@ -1,0 +1,42 @@
+version: "2"
+run:
+  timeout: 15m
+linters:
+  default: standard
+  enable: [bodyclose, copyloopvar, depguard, durationcheck, errorlint, gocritic, misspell, nilerr, nolintlint, revive, unconvert, unparam, usestdlibvars]
+  settings:
+    # Imports point down: cli, controller, reconcile, provision, reach, cluster, artifact, config, api.
+    depguard:
+      rules:
+        product:
+          files: ["**/api/**", "**/cmd/**", "**/internal/**", "!**/test/**", "!$test"]
+          deny: [{pkg: unbounded-kube.io/machina/test, desc: the product does not know the lab}]
+        api:
+          files: ["**/api/**", "!$test"]
+          list-mode: strict
+          allow: [$gostd, k8s.io/api, k8s.io/apimachinery]
+        controller:
+          files: ["**/internal/**", "!**/internal/cli/**", "!$test"]
+          deny: [{pkg: unbounded-kube.io/machina/internal/cli, desc: imports point down}]
+        reconcile:
+          files: ["**/internal/**", "!**/internal/{cli,controller}/**", "!$test"]
+          deny: [{pkg: unbounded-kube.io/machina/internal/controller, desc: imports point down}]
+        provision:
+          files: ["**/internal/{provision,reach,cluster,artifact,config}/**", "!$test"]
+          deny: [{pkg: unbounded-kube.io/machina/internal/reconcile, desc: imports point down}]
+        reach:
+          files: ["**/internal/{reach,cluster,artifact,config}/**", "!$test"]
+          deny: [{pkg: unbounded-kube.io/machina/internal/provision, desc: imports point down}]
+        cluster:
+          files: ["**/internal/{cluster,artifact,config}/**", "!$test"]
+          deny: [{pkg: unbounded-kube.io/machina/internal/reach, desc: imports point down}]
+        artifact:
+          files: ["**/internal/{artifact,config}/**", "!$test"]
+          deny: [{pkg: unbounded-kube.io/machina/internal/cluster, desc: imports point down}]
+        config:
+          files: ["**/internal/config/**", "!$test"]
+          deny: [{pkg: unbounded-kube.io/machina/internal/artifact, desc: imports point down}]
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt]

@@ -1,0 +1,37 @@
+package controller
+
+// Everything that the controller may do. `make generate` turns this into config/rbac/role.yaml.
+
+// Machines and pools are patched only for finalizers and pinned keys.
+// +kubebuilder:rbac:groups=unbounded-kube.io,resources=machines;machinepools,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=unbounded-kube.io,resources=machines/status;machinepools/status,verbs=update
+// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
+
+// A deletion that comes from deleting the CRD orphans the host.
+// +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,resourceNames=machines.unbounded-kube.io;machinepools.unbounded-kube.io,verbs=get
+
+// Labels, taints, cordons and drains.
+// +kubebuilder:rbac:groups="",resources=nodes,verbs=get;list;watch;patch;delete
+// +kubebuilder:rbac:groups="",resources=pods,verbs=list
+// +kubebuilder:rbac:groups="",resources=pods/eviction,verbs=create
+// +kubebuilder:rbac:groups=apps,resources=daemonsets,verbs=get
+// +kubebuilder:rbac:groups=policy,resources=poddisruptionbudgets,verbs=list
+
+// kubelet's certificates.
+// +kubebuilder:rbac:groups=certificates.k8s.io,resources=certificatesigningrequests,verbs=get;list;watch
+// +kubebuilder:rbac:groups=certificates.k8s.io,resources=certificatesigningrequests/approval,verbs=update
+// +kubebuilder:rbac:groups=certificates.k8s.io,resources=signers,resourceNames=kubernetes.io/kube-apiserver-client-kubelet;kubernetes.io/kubelet-serving,verbs=approve
+
+// SSH Secrets, hooks, logs and leader election.
+// +kubebuilder:rbac:namespace=unbounded-kube,groups="",resources=secrets,verbs=get;list;watch
+// +kubebuilder:rbac:namespace=unbounded-kube,groups="",resources=configmaps,verbs=get;create;update
+// +kubebuilder:rbac:namespace=unbounded-kube,groups=coordination.k8s.io,resources=leases,verbs=get;create;update
+// +kubebuilder:rbac:namespace=unbounded-kube,groups="",resources=events,verbs=create;patch
+
+// Bootstrap tokens. An admission policy holds the writes to Secrets of that type.
+// +kubebuilder:rbac:namespace=kube-system,groups="",resources=secrets,verbs=get;create;delete
+
+// ClusterInfo.
+// +kubebuilder:rbac:namespace=kube-system,groups="",resources=services,verbs=get;list
+// +kubebuilder:rbac:namespace=kube-system,groups="",resources=configmaps,resourceNames=extension-apiserver-authentication,verbs=get
+// +kubebuilder:rbac:namespace=kube-public,groups="",resources=configmaps,verbs=get

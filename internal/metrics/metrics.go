@@ -1,0 +1,41 @@
+// Package metrics declares what the controller exports to Prometheus. No metric has a label per Machine.
+package metrics
+
+import "github.com/prometheus/client_golang/prometheus"
+
+// The metrics. docs/metrics.md describes each.
+var (
+	Machines = prometheus.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "machina_machines", Help: "Machines in each phase.",
+	}, []string{"phase"})
+	PoolMachines = prometheus.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "machina_pool_machines", Help: "A pool's Machines by state: desired, current, ready, up_to_date or spare.",
+	}, []string{"pool", "state"})
+	TimeToReady = prometheus.NewHistogram(prometheus.HistogramOpts{
+		Name: "machina_time_to_ready_seconds", Help: "Time from the start of a join to a Ready Node.",
+		Buckets: prometheus.ExponentialBuckets(1, 2, 11),
+	})
+	StepDuration = prometheus.NewHistogramVec(prometheus.HistogramOpts{
+		Name: "machina_step_duration_seconds", Help: "Time spent in each step on a host.",
+		Buckets: prometheus.ExponentialBuckets(0.05, 3, 10),
+	}, []string{"step"})
+	Failures = prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "machina_failures_total", Help: "Failed attempts on hosts, by reason.",
+	}, []string{"reason"})
+	SSHConnections = prometheus.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "machina_ssh_connections", Help: "Open SSH connections, to a host or to a bastion.",
+	}, []string{"to"})
+	Operations = prometheus.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "machina_operations", Help: "Operations on hosts that are running, or queued for one of maxConcurrentProvisions.",
+	}, []string{"state"})
+	PushedBytes = prometheus.NewCounter(prometheus.CounterOpts{
+		Name: "machina_pushed_bytes_total", Help: "Bytes of release files sent to hosts.",
+	})
+)
+
+// All lists every metric, for registering.
+func All() []prometheus.Collector {
+	return []prometheus.Collector{
+		Machines, PoolMachines, TimeToReady, StepDuration, Failures, SSHConnections, Operations, PushedBytes,
+	}
+}
