@@ -1,0 +1,1 @@
+enableLeaderElection: true
