@@ -1,0 +1,69 @@
+package lab
+
+import (
+	"context"
+	"path/filepath"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// assets are the cached directories that a lab is made from.
+type assets struct {
+	controlPlane string // etcd, kube-apiserver and kubectl
+	cluster      string // kube-controller-manager, kube-scheduler and kubeadm
+	image        string
+	debian       string
+	mirror       string
+}
+
+// prepareAssets builds what the cache lacks, for which it needs the machine's network.
+func prepareAssets(ctx context.Context) (assets, error) {
+	if err := installMissing(ctx, runTools); err != nil {
+		return assets{}, err
+	}
+	var (
+		a                               assets
+		containerd, kubelet, oldKubelet string
+	)
+	// One branch each for the compiler, apt and micromamba, which cannot overlap with themselves.
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		containerd, err = containerdPrograms(groupCtx)
+		return err
+	})
+	group.Go(func() (err error) {
+		if a.image, err = hostImage(groupCtx); err != nil {
+			return err
+		}
+		a.debian, err = debianPrograms(groupCtx)
+		return err
+	})
+	group.Go(func() (err error) {
+		if a.controlPlane, err = ControlPlaneBinaries(groupCtx); err != nil {
+			return err
+		}
+		a.cluster, err = kubernetesPrograms(groupCtx, "cluster", KubernetesVersion, "kube-controller-manager", "kube-scheduler", "kubeadm")
+		if err != nil {
+			return err
+		}
+		if kubelet, err = kubernetesPrograms(groupCtx, "kubelet", KubernetesVersion, "kubelet"); err != nil {
+			return err
+		}
+		oldKubelet, err = kubernetesPrograms(groupCtx, "old-kubelet", OldKubernetesVersion, "kubelet")
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return assets{}, err
+	}
+
+	sources := []releaseSource{
+		{Kubelet, KubernetesVersion, filepath.Join(kubelet, "kubelet")},
+		{Kubelet, OldKubernetesVersion, filepath.Join(oldKubelet, "kubelet")},
+		{Containerd, ContainerdVersion, containerd},
+		{Runc, RuncVersion, filepath.Join(a.debian, "runc")},
+		{CNIPlugins, CNIPluginsVersion, filepath.Join(a.debian, "cni")},
+	}
+	var err error
+	a.mirror, err = cachedReleases(ctx, sources)
+	return a, err
+}

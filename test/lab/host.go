@@ -1,0 +1,2 @@
+package lab
+const User = "ops"

@@ -1,0 +1,68 @@
+package lab
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+)
+
+//go:embed scripts/prepare-image.sh
+var prepareImageScript string
+
+var imagePackages = []string{
+	"systemd", "systemd-sysv", "dbus", "openssh-server", "sudo", "iproute2", "iptables", "procps", "kmod", "mount",
+	// For tests that set up an unusual host.
+	"fish", "zsh", "doas", "dropbear-bin", "curl", "nftables",
+}
+
+// hostImage returns the root file system that lies under every host's overlay.
+func hostImage(ctx context.Context) (string, error) {
+	recipe := append([]string{debianSuite, runtime.GOARCH, User, prepareImageScript}, imagePackages...)
+	dir, err := cached(ctx, "host-image", recipe, func(dir string) error {
+		root := filepath.Join(dir, "root")
+		if err := debootstrap(ctx, root, "apt", imagePackages); err != nil {
+			return err
+		}
+		return run(ctx, "bash", "-c", prepareImageScript, "prepare-image.sh", root, User)
+	})
+	return filepath.Join(dir, "root"), err
+}
+
+// debianPrograms returns a directory with runc, busybox and, in cni, the CNI plugins. They come from
+// the hosts' Debian release, so their versions and libraries do not depend on this machine's.
+func debianPrograms(ctx context.Context) (string, error) {
+	packages := []string{"runc", "containernetworking-plugins", "busybox-static"}
+	recipe := append([]string{debianSuite, runtime.GOARCH}, packages...)
+	return cached(ctx, "debian-programs", recipe, func(dir string) error {
+		root := filepath.Join(dir, "root")
+		if err := debootstrap(ctx, root, "extract", packages); err != nil {
+			return err
+		}
+		for _, path := range []string{"usr/sbin/runc", "usr/lib/cni", "bin/busybox"} {
+			if err := os.Rename(filepath.Join(root, path), filepath.Join(dir, filepath.Base(path))); err != nil {
+				return err
+			}
+		}
+		return os.RemoveAll(root)
+	})
+}
+
+func debootstrap(ctx context.Context, root, variant string, packages []string) error {
+	if err := installMissing(ctx, imageTools); err != nil {
+		return err
+	}
+	// In a mount namespace of its own, an interrupted run cannot leave /dev or /proc mounted in a
+	// tree that is about to be deleted.
+	err := run(ctx, "unshare", "--mount", "mmdebstrap", "--mode=root", "--variant="+variant,
+		"--include="+strings.Join(packages, ","),
+		"--dpkgopt=force-unsafe-io", "--dpkgopt=path-exclude=/usr/share/doc/*", "--dpkgopt=path-exclude=/usr/share/locale/*",
+		debianSuite, root)
+	if err != nil {
+		return fmt.Errorf("install Debian %s: %w", debianSuite, err)
+	}
+	return nil
+}

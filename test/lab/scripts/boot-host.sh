@@ -1,0 +1,79 @@
+#!/bin/bash
+# Boots systemd in DIR/root. The lab starts this as the first process of new mount, network, UTS,
+# IPC and PID namespaces, and sends a line on stdin once it has given it cgroups and network cards.
+# The script answers on stdout once the host's root is in place.
+#
+#   boot-host.sh DIR HOSTNAME
+set -euo pipefail
+dir=${1:?} name=${2:?}
+if (($$ != 1)); then
+  echo "only the lab may run this script" >&2
+  exit 1
+fi
+
+# A cgroup namespace is rooted where its maker stands, so it cannot be made with the others.
+if [[ ${3-} != inside ]]; then
+  read -r
+  exec unshare --cgroup bash "$0" "$dir" "$name" inside
+fi
+
+mount_cgroups() {
+  if [[ -e /sys/fs/cgroup/cgroup.controllers ]]; then
+    mount -t cgroup2 cgroup2 sys/fs/cgroup
+    return
+  fi
+  mount -t tmpfs -o mode=755 tmpfs sys/fs/cgroup
+  local controllers hierarchy
+  while IFS=: read -r _ controllers _; do
+    hierarchy=sys/fs/cgroup/${controllers#name=}
+    [[ -n $controllers && -d /$hierarchy ]] || continue
+    mkdir "$hierarchy"
+    [[ $controllers != name=* ]] || controllers=none,$controllers
+    mount -t cgroup -o "$controllers" cgroup "$hierarchy"
+  done <proc/self/cgroup
+}
+
+mount_devices() {
+  mount -t tmpfs -o mode=755 tmpfs dev
+  cp -a /dev/{null,zero,full,random,urandom,tty} dev/
+  mkdir dev/pts dev/shm
+  mount -t devpts -o newinstance,ptmxmode=666,mode=620,gid=5 devpts dev/pts
+  ln -s pts/ptmx dev/ptmx
+  ln -s null dev/kmsg # kubelet opens it
+}
+
+# The kernel is shared, so only network settings stay writable. Plain files stand in for the
+# boot ID and for the settings that kubelet insists on changing.
+protect_kernel_settings() {
+  mkdir run/lab run/lab/net
+  mount --bind proc/sys/net run/lab/net
+  mount --bind -o ro proc/sys proc/sys
+  mount --move run/lab/net proc/sys/net
+  local key
+  for key in vm/{overcommit_memory,panic_on_oom} kernel/{panic,panic_on_oops,keys/root_max{keys,bytes},random/boot_id}; do
+    cat "proc/sys/$key" >"run/lab/${key##*/}"
+    mount --bind "run/lab/${key##*/}" "proc/sys/$key"
+  done
+  cat proc/sys/kernel/random/uuid >run/lab/boot_id
+}
+
+mount --make-rprivate /
+mount --bind "$dir/root" "$dir/root"
+cd "$dir/root"
+mount -t proc proc proc
+echo "$name" >proc/sys/kernel/hostname
+mount -t sysfs -o ro sysfs sys
+mount -t tmpfs -o mode=755 tmpfs run
+mount --bind "$dir/var-lib" var/lib
+mount_cgroups
+mount_devices
+protect_kernel_settings
+
+mkdir run/lab/machine
+pivot_root . run/lab/machine
+hash -r
+umount --lazy /run/lab/machine
+mount --make-rshared /
+
+echo booting
+exec env -i container=lab /sbin/init </dev/null >/dev/null
