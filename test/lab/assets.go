@@ -2,6 +2,8 @@ package lab
 
 import (
 	"context"
+	"errors"
+	"os"
 	"path/filepath"
 
 	"golang.org/x/sync/errgroup"
@@ -14,6 +16,36 @@ type assets struct {
 	image        string
 	debian       string
 	mirror       string
+}
+
+// linkAssets prepares the assets and links them into a lab's directory, where the worker finds them.
+func linkAssets(ctx context.Context, dir string) error {
+	a, err := prepareAssets(ctx)
+	if err != nil {
+		return err
+	}
+	links := linkedAssets(dir)
+	return errors.Join(
+		os.Mkdir(filepath.Join(dir, "assets"), 0o755),
+		os.Symlink(a.controlPlane, links.controlPlane),
+		os.Symlink(a.cluster, links.cluster),
+		os.Symlink(a.image, links.image),
+		os.Symlink(a.debian, links.debian),
+		os.Symlink(a.mirror, links.mirror),
+		os.Symlink(filepath.Join(a.controlPlane, "kubectl"), filepath.Join(dir, "bin", "kubectl")),
+		os.Symlink(filepath.Join(a.cluster, "kubeadm"), filepath.Join(dir, "bin", "kubeadm")),
+	)
+}
+
+func linkedAssets(dir string) assets {
+	link := func(name string) string { return filepath.Join(dir, "assets", name) }
+	return assets{
+		controlPlane: link("control-plane"),
+		cluster:      link("cluster"),
+		image:        link("image"),
+		debian:       link("debian"),
+		mirror:       link("mirror"),
+	}
 }
 
 // prepareAssets builds what the cache lacks, for which it needs the machine's network.

@@ -42,3 +42,10 @@ func onPath(program string) bool {
 	_, err := exec.LookPath(program)
 	return err == nil
 }
+
+// feed runs cmd with input on its stdin.
+func feed(cmd *exec.Cmd, input string) error {
+	cmd.Stdin = strings.NewReader(input)
+	_, err := output(cmd)
+	return err
+}

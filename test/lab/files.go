@@ -38,3 +38,24 @@ func copyProgram(from, to string) error {
 	defer source.Close()
 	return writeProgram(to, source)
 }
+
+// replaceFile writes a private file that no reader sees half written.
+func replaceFile(path string, data []byte) error {
+	file, err := os.CreateTemp(filepath.Dir(path), ".partial")
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err := errors.Join(err, file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}
+
+func logTail(path string) string {
+	log, err := os.ReadFile(path)
+	if err != nil {
+		return err.Error()
+	}
+	return lastLines(string(log))
+}

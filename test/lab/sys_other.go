@@ -3,6 +3,8 @@
 package lab
 
 import (
+	"context"
+	"fmt"
 	"os"
 	"syscall"
 )
@@ -12,3 +14,10 @@ import (
 func tryLock(*os.File) (bool, error)        { return false, ErrUnsupported }
 func ownSession() *syscall.SysProcAttr      { return nil }
 func signalGroup(int, syscall.Signal) error { return ErrUnsupported }
+func hostNamespaces() *syscall.SysProcAttr  { return nil }
+func unmount(string) error                  { return ErrUnsupported }
+func keep(string) error                     { return ErrUnsupported }
+
+func launch(context.Context, Options) error {
+	return fmt.Errorf("%w: it needs Linux", ErrUnsupported)
+}

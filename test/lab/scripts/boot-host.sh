@@ -23,11 +23,16 @@ mount_cgroups() {
     return
   fi
   mount -t tmpfs -o mode=755 tmpfs sys/fs/cgroup
-  local controllers hierarchy
+  local controllers hierarchy controller
   while IFS=: read -r _ controllers _; do
     hierarchy=sys/fs/cgroup/${controllers#name=}
     [[ -n $controllers && -d /$hierarchy ]] || continue
     mkdir "$hierarchy"
+    if [[ $controllers == *,* ]]; then
+      for controller in ${controllers//,/ }; do
+        ln -s "$controllers" "sys/fs/cgroup/$controller"
+      done
+    fi
     [[ $controllers != name=* ]] || controllers=none,$controllers
     mount -t cgroup -o "$controllers" cgroup "$hierarchy"
   done <proc/self/cgroup
@@ -45,6 +50,7 @@ mount_devices() {
 # The kernel is shared, so only network settings stay writable. Plain files stand in for the
 # boot ID and for the settings that kubelet insists on changing.
 protect_kernel_settings() {
+  echo 0 | tee proc/sys/net/ipv4/conf/*/rp_filter >/dev/null # pods are answered through the router
   mkdir run/lab run/lab/net
   mount --bind proc/sys/net run/lab/net
   mount --bind -o ro proc/sys proc/sys
@@ -58,13 +64,12 @@ protect_kernel_settings() {
 }
 
 mount --make-rprivate /
-mount --bind "$dir/root" "$dir/root"
+mount --rbind "$dir/root" "$dir/root"
 cd "$dir/root"
 mount -t proc proc proc
 echo "$name" >proc/sys/kernel/hostname
 mount -t sysfs -o ro sysfs sys
 mount -t tmpfs -o mode=755 tmpfs run
-mount --bind "$dir/var-lib" var/lib
 mount_cgroups
 mount_devices
 protect_kernel_settings

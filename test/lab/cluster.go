@@ -1,0 +1,147 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+)
+
+const (
+	// APIServer is the API server's URL, for tests, hosts and pods alike.
+	APIServer = "https://" + apiAddress
+
+	apiAddress = IP + ":6443"
+	etcdURL    = "http://127.0.0.1:2379"
+)
+
+// A Cluster is the lab's control plane: etcd, API server, controller manager and scheduler.
+type Cluster struct {
+	// Config and Client act as an administrator, without a rate limit.
+	Config *rest.Config
+	Client kubernetes.Interface
+	// Kubeconfig is the administrator's file inside the lab.
+	Kubeconfig string
+	// OutsideKubeconfig is the same for programs outside the lab, through a loopback port.
+	OutsideKubeconfig string
+	// CA is the cluster's CA certificate, as PEM.
+	CA []byte
+	// Dir has each program's log, such as kube-apiserver.log, and ca.crt and ca.key.
+	Dir string
+
+	assets assets
+	etcd   *daemon
+
+	mu        sync.Mutex
+	apiServer *daemon
+}
+
+func startCluster(ctx context.Context, dir string, a assets) (*Cluster, error) {
+	c := &Cluster{Dir: dir, assets: a}
+	for _, step := range []func(context.Context) error{c.startEtcd, c.writeCredentials, c.StartAPIServer, c.startControllers, c.addObjects} {
+		if err := step(ctx); err != nil {
+			return nil, fmt.Errorf("start the control plane: %w", err)
+		}
+	}
+	return c, nil
+}
+
+func (c *Cluster) startEtcd(ctx context.Context) (err error) {
+	// In memory, etcd's syncs do not wait for the hosts' writes.
+	data := filepath.Join(c.Dir, "etcd")
+	if err := errors.Join(os.MkdirAll(data, 0o755), run(ctx, "mount", "--types=tmpfs", "--options=mode=700", "tmpfs", data)); err != nil {
+		return err
+	}
+	c.etcd, err = startDaemon(c.Dir, filepath.Join(c.assets.controlPlane, "etcd"),
+		"--data-dir="+data, "--listen-client-urls="+etcdURL, "--advertise-client-urls="+etcdURL,
+		"--listen-peer-urls=http://127.0.0.1:2380")
+	return err
+}
+
+// StartAPIServer starts the API server if it is stopped, and waits until it is ready.
+func (c *Cluster) StartAPIServer(ctx context.Context) (err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.apiServer == nil {
+		c.apiServer, err = startDaemon(c.Dir, filepath.Join(c.assets.controlPlane, "kube-apiserver"),
+			"--etcd-servers="+etcdURL, "--advertise-address="+IP, "--service-cluster-ip-range="+serviceSubnet,
+			"--tls-cert-file=apiserver.crt", "--tls-private-key-file=apiserver.key", "--client-ca-file=ca.crt",
+			"--service-account-issuer=https://kubernetes.default.svc",
+			"--service-account-key-file=tokens.crt", "--service-account-signing-key-file=tokens.key",
+			"--enable-bootstrap-token-auth", "--authorization-mode=Node,RBAC",
+			"--enable-admission-plugins=NodeRestriction", "--allow-privileged",
+			"--kubelet-client-certificate=admin.crt", "--kubelet-client-key=admin.key",
+			"--kubelet-certificate-authority=ca.crt", "--kubelet-preferred-address-types=InternalIP")
+		if err != nil {
+			return err
+		}
+	}
+	return await(ctx, "the API server", func(ctx context.Context) (bool, error) {
+		ready := c.Client.Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error() == nil
+		return ready, errors.Join(c.etcd.check(), c.apiServer.check())
+	})
+}
+
+// StopAPIServer kills the API server. The cluster's state stays in etcd.
+func (c *Cluster) StopAPIServer() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.apiServer != nil {
+		c.apiServer.kill()
+		c.apiServer = nil
+	}
+}
+
+func (c *Cluster) startControllers(ctx context.Context) error {
+	common := []string{
+		"--kubeconfig=" + c.Kubeconfig, "--leader-elect=false", "--secure-port=0",
+		"--kube-api-qps=500", "--kube-api-burst=1000",
+	}
+	scheduler, err := startDaemon(c.Dir, filepath.Join(c.assets.cluster, "kube-scheduler"), common...)
+	if err != nil {
+		return err
+	}
+	manager, err := startDaemon(c.Dir, filepath.Join(c.assets.cluster, "kube-controller-manager"), append(common,
+		"--controllers=*,bootstrapsigner,tokencleaner", "--flex-volume-plugin-dir="+filepath.Join(c.Dir, "volume-plugins"),
+		"--cluster-signing-cert-file=ca.crt", "--cluster-signing-key-file=ca.key", "--root-ca-file=ca.crt",
+		"--node-monitor-grace-period=14s", "--node-monitor-period=1s")...)
+	if err != nil {
+		return err
+	}
+	return await(ctx, "the controller manager", func(ctx context.Context) (bool, error) {
+		_, noAccount := c.Client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})
+		_, noCA := c.Client.CoreV1().ConfigMaps(metav1.NamespacePublic).Get(ctx, "kube-root-ca.crt", metav1.GetOptions{})
+		return noAccount == nil && noCA == nil, errors.Join(manager.check(), scheduler.check())
+	})
+}
+
+// addObjects adds what kubeadm would have, and that joining nodes look for.
+func (c *Cluster) addObjects(ctx context.Context) error {
+	info, err := clientcmd.Write(clientcmdapi.Config{
+		Clusters: map[string]*clientcmdapi.Cluster{"": {Server: APIServer, CertificateAuthorityData: c.CA}},
+	})
+	if err != nil {
+		return err
+	}
+	_, infoErr := c.Client.CoreV1().ConfigMaps(metav1.NamespacePublic).Create(ctx, &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Name: "cluster-info"},
+		Data:       map[string]string{"kubeconfig": string(info)},
+	}, metav1.CreateOptions{})
+	_, dnsErr := c.Client.CoreV1().Services(metav1.NamespaceSystem).Create(ctx, &corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{Name: "kube-dns", Labels: map[string]string{"k8s-app": "kube-dns"}},
+		Spec: corev1.ServiceSpec{
+			ClusterIP: ClusterDNS,
+			Ports:     []corev1.ServicePort{{Name: "dns", Port: 53, Protocol: corev1.ProtocolUDP}},
+		},
+	}, metav1.CreateOptions{})
+	return errors.Join(infoErr, dnsErr)
+}

@@ -1,0 +1,120 @@
+package lab_test
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"net"
+	"os"
+	"syscall"
+	"testing"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"unbounded-kube.io/machina/test/lab"
+)
+
+var theLab *lab.Lab
+
+func TestMain(m *testing.M) {
+	lab.TestMain(m, lab.Options{}, func(_ context.Context, l *lab.Lab) error {
+		theLab = l
+		return nil
+	})
+}
+
+func TestHiddenHostsAreReachedOnlyThroughTheirBastions(t *testing.T) {
+	t.Parallel()
+	outer := theLab.TestHost(t, lab.HostOptions{})
+	inner := theLab.TestHost(t, lab.HostOptions{Behind: outer})
+	host := theLab.TestHost(t, lab.HostOptions{Behind: inner})
+
+	for _, hidden := range []*lab.Host{inner, host} {
+		if _, err := net.Dial("tcp", hidden.IP+":22"); !errors.Is(err, syscall.EHOSTUNREACH) {
+			t.Errorf("dialing %s directly: got %v, want no route", hidden.Name, err)
+		}
+	}
+	first := logIn(t, net.Dial, outer)
+	if _, err := first.Dial("tcp", host.IP+":22"); err == nil {
+		t.Error("the outer bastion reached past the inner one")
+	}
+	session, err := logIn(t, logIn(t, first.Dial, inner).Dial, host).NewSession()
+	must(t, err)
+	path := lab.Kubelet.ChecksumPath(lab.KubernetesVersion)
+	out, err := session.CombinedOutput("sudo curl -fsS " + theLab.Mirror.URL + "/" + path)
+	if err != nil || len(out) != 64 || theLab.Mirror.Requests(path) != 1 {
+		t.Errorf("fetching a checksum: got %q, %v and %d requests", out, err, theLab.Mirror.Requests(path))
+	}
+	if logins, err := host.Logins(); err != nil || logins != (lab.Logins{Accepted: 1}) {
+		t.Errorf("logins: got %+v, %v, want one accepted", logins, err)
+	}
+}
+
+func TestARebootKeepsTheDiskAndNothingElse(t *testing.T) {
+	t.Parallel()
+	ctx, host := t.Context(), theLab.TestHost(t, lab.HostOptions{})
+	before, err := host.BootID(ctx)
+	must(t, err)
+	must(t, host.WriteFile(ctx, "/var/lib/note", "kept", 0o644))
+	must(t, host.WriteFile(ctx, "/run/note", "lost", 0o644))
+
+	_, err = host.Run(ctx, "systemd-run --on-active=100ms --timer-property=AccuracySec=1ms systemctl reboot")
+	must(t, err)
+	must(t, host.AwaitBoot(ctx, before))
+
+	if after, err := host.BootID(ctx); err != nil || after == before {
+		t.Errorf("boot ID: got %q, %v, want a new one", after, err)
+	}
+	if _, err := host.ReadFile(ctx, "/run/note"); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("reading /run/note: got %v, want it gone", err)
+	}
+	logIn(t, net.Dial, host)
+	must(t, host.PowerOff())
+	if note, err := host.ReadFile(ctx, "/var/lib/note"); note != "kept" {
+		t.Errorf("reading /var/lib/note: got %q, %v", note, err)
+	}
+}
+
+func TestAHostIsSilentUntilAFaultIsUndone(t *testing.T) {
+	t.Parallel()
+	host := theLab.TestHost(t, lab.HostOptions{})
+	for name, fault := range map[string]struct{ do, undo func(context.Context) error }{
+		"the link is cut":  {host.CutLink, host.RestoreLink},
+		"SSH is cut":       {host.CutSSH, host.RestoreSSH},
+		"the power is off": {func(context.Context) error { return host.PowerOff() }, host.PowerOn},
+	} {
+		t.Run(name, func(t *testing.T) {
+			logIn(t, net.Dial, host)
+			must(t, fault.do(t.Context()))
+			_, err := net.DialTimeout("tcp", host.IP+":22", 300*time.Millisecond)
+			if !os.IsTimeout(err) {
+				t.Errorf("dialing: got %v, want a timeout", err)
+			}
+			must(t, fault.undo(t.Context()))
+			logIn(t, net.Dial, host)
+		})
+	}
+}
+
+func logIn(t *testing.T, dial func(network, address string) (net.Conn, error), host *lab.Host) *ssh.Client {
+	t.Helper()
+	conn, err := dial("tcp", host.IP+":22")
+	must(t, err)
+	t.Cleanup(func() { conn.Close() })
+	client, channels, requests, err := ssh.NewClientConn(conn, host.IP, &ssh.ClientConfig{
+		User:              lab.User,
+		Auth:              []ssh.AuthMethod{ssh.PublicKeys(theLab.SSHSigner)},
+		HostKeyCallback:   ssh.FixedHostKey(host.HostKeys[0]),
+		HostKeyAlgorithms: []string{ssh.KeyAlgoED25519},
+	})
+	must(t, err)
+	return ssh.NewClient(client, channels, requests)
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
