@@ -27,6 +27,14 @@ rules:
   verbs:
   - create
 - apiGroups:
+  - ""
+  resourceNames:
+  - kubernetes
+  resources:
+  - services
+  verbs:
+  - get
+- apiGroups:
   - apiextensions.k8s.io
   resourceNames:
   - machinepools.unbounded-kube.io
@@ -118,6 +126,7 @@ rules:
   - ""
   resourceNames:
   - extension-apiserver-authentication
+  - kubeadm-config
   resources:
   - configmaps
   verbs:

@@ -32,6 +32,7 @@ package controller
 // +kubebuilder:rbac:namespace=kube-system,groups="",resources=secrets,verbs=get;create;delete
 
 // ClusterInfo.
+// +kubebuilder:rbac:groups="",resources=services,resourceNames=kubernetes,verbs=get
 // +kubebuilder:rbac:namespace=kube-system,groups="",resources=services,verbs=get;list
-// +kubebuilder:rbac:namespace=kube-system,groups="",resources=configmaps,resourceNames=extension-apiserver-authentication,verbs=get
+// +kubebuilder:rbac:namespace=kube-system,groups="",resources=configmaps,resourceNames=extension-apiserver-authentication;kubeadm-config,verbs=get
 // +kubebuilder:rbac:namespace=kube-public,groups="",resources=configmaps,verbs=get
