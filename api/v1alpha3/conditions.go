@@ -59,6 +59,7 @@ const (
 	ReasonNodeNameTaken        Reason = "NodeNameTaken"
 	ReasonHostInUse            Reason = "HostInUse"
 	ReasonJoinTimedOut         Reason = "JoinTimedOut"
+	ReasonCertificateRefused   Reason = "CertificateRefused"
 	ReasonNoPodNetwork         Reason = "NoPodNetwork"
 	ReasonNodeNotReady         Reason = "NodeNotReady"
 	ReasonNodeMissing          Reason = "NodeMissing"
