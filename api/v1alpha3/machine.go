@@ -38,7 +38,7 @@ type MachineList struct {
 
 // MachineSpec says how to reach a host and what it should be.
 //
-// +kubebuilder:validation:XValidation:rule="!has(self.kubernetes) || !has(oldSelf.kubernetes) || self.kubernetes.?nodeRef == oldSelf.kubernetes.?nodeRef",message="kubernetes.nodeRef cannot change; delete the Machine and create it again"
+// +kubebuilder:validation:XValidation:rule="!has(self.kubernetes) || !has(oldSelf.kubernetes) || (has(self.kubernetes.nodeRef) ? has(oldSelf.kubernetes.nodeRef) && self.kubernetes.nodeRef.name == oldSelf.kubernetes.nodeRef.name : !has(oldSelf.kubernetes.nodeRef))",message="kubernetes.nodeRef cannot change; delete the Machine and create it again"
 type MachineSpec struct {
 	// SSH says how to reach the host and become root on it.
 	SSH SSHSpec `json:"ssh"`
