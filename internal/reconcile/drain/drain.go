@@ -1,0 +1,90 @@
+// Package drain moves the pods off a node, in passes that never wait for a pod or a budget.
+package drain
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes"
+	kubectl "k8s.io/kubectl/pkg/drain"
+)
+
+const (
+	// evictFor is how long a pass goes on asking for evictions. The pods that it does not get to wait for the next.
+	evictFor = 3 * time.Second
+	// passTimeout ends a pass that the API server, or a webhook behind it, does not answer.
+	passTimeout = 15 * time.Second
+)
+
+// Options adjust a pass.
+type Options struct {
+	// Unreachable says that the node is not Ready. No kubelet will confirm that a pod has ended
+	// or a volume is free, so neither is waited for. Disruption budgets still hold.
+	Unreachable bool
+	// Keep, if set, picks pods to leave alone, such as the controller's own.
+	Keep func(*corev1.Pod) bool
+}
+
+// Result says how far a drain has come.
+type Result struct {
+	// Done says that only pods that stay are left, with only their volumes.
+	Done bool
+	// Blocked says that a disruption budget refused an eviction.
+	Blocked bool
+	// Message names what is left. It is short, and stays the same while nothing changes.
+	Message string
+}
+
+// Pass asks once for the eviction of every pod that should leave the node, which the caller has cordoned.
+// DaemonSet and mirror pods stay; pods with an emptyDir or without a controller leave like any other.
+// Call it again until the Result is Done. If one eviction fails, the others are still asked for.
+func Pass(ctx context.Context, kube kubernetes.Interface, node *corev1.Node, o Options) (Result, error) {
+	ctx, cancel := context.WithTimeout(ctx, passTimeout)
+	defer cancel()
+	pods, err := podsToLeave(ctx, kube, node.Name, o.Keep)
+	if err != nil {
+		return Result{}, fmt.Errorf("list the pods on node %s: %w", node.Name, err)
+	}
+	left, err := evictAll(ctx, kube, pods, o.Unreachable)
+	if err != nil || !left.empty() || o.Unreachable {
+		return left.result(), err
+	}
+	if left.volumes, err = volumesToDetach(ctx, kube, node); err != nil {
+		return Result{}, fmt.Errorf("find the volumes that stay on node %s: %w", node.Name, err)
+	}
+	return left.result(), nil
+}
+
+func podsToLeave(ctx context.Context, kube kubernetes.Interface, node string, keep func(*corev1.Pod) bool) ([]corev1.Pod, error) {
+	helper := kubectl.Helper{
+		Ctx: ctx, Client: kube, Out: io.Discard, ErrOut: io.Discard,
+		Force: true, IgnoreAllDaemonSets: true, DeleteEmptyDirData: true,
+	}
+	list, errs := helper.GetPodsForDeletion(node)
+	if len(errs) > 0 {
+		return nil, errors.Join(errs...)
+	}
+	pods := slices.DeleteFunc(list.Pods(), func(pod corev1.Pod) bool {
+		return gone(&pod) || keep != nil && keep(&pod)
+	})
+	slices.SortFunc(pods, func(a, b corev1.Pod) int {
+		return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))
+	})
+	return pods, nil
+}
+
+// gone says that kubelet is through with the pod, and only a finalizer keeps its record.
+func gone(pod *corev1.Pod) bool {
+	return finished(pod) && pod.DeletionGracePeriodSeconds != nil && *pod.DeletionGracePeriodSeconds == 0
+}
+
+func finished(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
