@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,8 +35,9 @@ func labCgroups(lab string) (cgroups, error) {
 	var groups cgroups
 	for line := range strings.Lines(string(own)) {
 		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
-		parent := filepath.Join(cgroupRoot, strings.TrimPrefix(fields[1], "name="), fields[2])
-		if fields[1] != "" && exists(parent) {
+		// A host's systemd uses the nameless v2 hierarchy beside the others, so it needs a group there too.
+		hierarchy := cmp.Or(strings.TrimPrefix(fields[1], "name="), "unified")
+		if parent := filepath.Join(cgroupRoot, hierarchy, fields[2]); exists(parent) {
 			groups = append(groups, filepath.Join(parent, name))
 		}
 	}

@@ -97,6 +97,19 @@ func TestAHostIsSilentUntilAFaultIsUndone(t *testing.T) {
 	}
 }
 
+func TestHostsShareNoCgroup(t *testing.T) {
+	t.Parallel()
+	one, other := theLab.TestHost(t, lab.HostOptions{}), theLab.TestHost(t, lab.HostOptions{})
+	_, err := one.Run(t.Context(), "systemd-run --unit=only-here sleep infinity")
+	must(t, err)
+	for host, want := range map[*lab.Host]bool{one: true, other: false} {
+		found, err := host.Run(t.Context(), "find /sys/fs/cgroup -maxdepth 3 -name only-here.service")
+		if err != nil || (found != "") != want {
+			t.Errorf("the unit's groups on %s: got %q, %v", host.Name, found, err)
+		}
+	}
+}
+
 func logIn(t *testing.T, dial func(network, address string) (net.Conn, error), host *lab.Host) *ssh.Client {
 	t.Helper()
 	conn, err := dial("tcp", host.IP+":22")

@@ -58,7 +58,9 @@ func (l *Lab) RunPod(ctx context.Context, node, script string) (string, error) {
 			return false, nil
 		}
 		// kubelet's serving certificate may still be on its way.
-		log, notYet = pods.GetLogs(pod.Name, &corev1.PodLogOptions{}).DoRaw(ctx)
+		result := pods.GetLogs(pod.Name, &corev1.PodLogOptions{}).Do(ctx)
+		log, _ = result.Raw() // Error has the server's own words
+		notYet = result.Error()
 		return notYet == nil, nil
 	})
 	if err != nil {

@@ -17,11 +17,15 @@ if [[ ${3-} != inside ]]; then
   exec unshare --cgroup bash "$0" "$dir" "$name" inside
 fi
 
+init_options=()
+
 mount_cgroups() {
   if [[ -e /sys/fs/cgroup/cgroup.controllers ]]; then
     mount -t cgroup2 cgroup2 sys/fs/cgroup
     return
   fi
+  # The lab can give the host a v2 group only if the machine has mounted that hierarchy.
+  [[ -d /sys/fs/cgroup/unified ]] || init_options+=(systemd.legacy_systemd_cgroup_controller=1)
   mount -t tmpfs -o mode=755 tmpfs sys/fs/cgroup
   local controllers hierarchy controller
   while IFS=: read -r _ controllers _; do
@@ -81,4 +85,4 @@ umount --lazy /run/lab/machine
 mount --make-rshared /
 
 echo booting
-exec env -i container=lab /sbin/init </dev/null >/dev/null
+exec env -i container=lab /sbin/init "${init_options[@]}" </dev/null >/dev/null
