@@ -55,9 +55,11 @@ func (h *Host) ReadFile(ctx context.Context, path string) (string, error) {
 	return content, nil
 }
 
-// Journal returns the last lines of the host's journal, of all boots, or why it cannot.
+// Journal returns the last lines of the host's journal, of all boots, or why it cannot. It also
+// works while the host is off.
 func (h *Host) Journal(ctx context.Context, lines int) string {
-	out, err := h.Run(ctx, `journalctl --no-pager --no-hostname --output=short-precise --lines="$1"`, strconv.Itoa(lines))
+	const script = `journalctl --directory=/var/log/journal --no-pager --no-hostname --output=short-precise --lines="$1"`
+	out, err := output(h.onDisk(ctx, script, strconv.Itoa(lines)))
 	if err != nil {
 		return err.Error()
 	}

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -42,9 +43,10 @@ func TestHiddenHostsAreReachedOnlyThroughTheirBastions(t *testing.T) {
 	session, err := logIn(t, logIn(t, first.Dial, inner).Dial, host).NewSession()
 	must(t, err)
 	path := lab.Kubelet.ChecksumPath(lab.KubernetesVersion)
+	before := theLab.Mirror.Requests(path)
 	out, err := session.CombinedOutput("sudo curl -fsS " + theLab.Mirror.URL + "/" + path)
-	if err != nil || len(out) != 64 || theLab.Mirror.Requests(path) != 1 {
-		t.Errorf("fetching a checksum: got %q, %v and %d requests", out, err, theLab.Mirror.Requests(path))
+	if requests := theLab.Mirror.Requests(path) - before; err != nil || len(out) != 64 || requests != 1 {
+		t.Errorf("fetching a checksum: got %q, %v and %d requests", out, err, requests)
 	}
 	if logins, err := host.Logins(); err != nil || logins != (lab.Logins{Accepted: 1}) {
 		t.Errorf("logins: got %+v, %v, want one accepted", logins, err)
@@ -73,6 +75,9 @@ func TestARebootKeepsTheDiskAndNothingElse(t *testing.T) {
 	must(t, host.PowerOff())
 	if note, err := host.ReadFile(ctx, "/var/lib/note"); note != "kept" {
 		t.Errorf("reading /var/lib/note: got %q, %v", note, err)
+	}
+	if journal := host.Journal(ctx, 1000); !strings.Contains(journal, "-- Boot") {
+		t.Errorf("the journal does not span both boots:\n%s", journal)
 	}
 }
 
