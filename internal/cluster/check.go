@@ -100,8 +100,8 @@ func (r *Report) checkTokens(ctx context.Context, tokens *Tokens) {
 	switch {
 	case result.anyName:
 		r.add("NodeNames", Warning, "the cluster itself approves a token's request for any node name, so a host that is joining "+
-			"could pose as another node; to tie each token to one name, unbind the groups system:bootstrappers and %s "+
-			"from ClusterRole system:certificates.k8s.io:certificatesigningrequests:nodeclient", TokenGroup)
+			"could pose as another node; to tie each token to one name, unbind the group system:bootstrappers "+
+			"from ClusterRole system:certificates.k8s.io:certificatesigningrequests:nodeclient")
 	case err == nil:
 		r.add("NodeNames", Works, "a token gets a certificate for its own Machine's node name only")
 	}

@@ -11,10 +11,11 @@ import (
 	"unbounded-kube.io/machina/api/v1alpha3"
 )
 
-// TokenGroup is a group of every token that machina mints.
-const TokenGroup = "system:bootstrappers:machina"
+// tokenGroup begins the extra group of every token that machina mints. The admission policy in config/rbac
+// allows such a token one extra group only.
+const tokenGroup = "system:bootstrappers:machina"
 
-func machineGroup(uid types.UID) string { return TokenGroup + ":" + string(uid) }
+func machineGroup(uid types.UID) string { return tokenGroup + ":" + string(uid) }
 
 // tokenIDs derives the ids that a Machine's token may have, so that none need be stored.
 // An id has only 31 bits; the second serves when another token has the first.

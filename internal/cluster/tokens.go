@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -54,7 +53,7 @@ func (t *Tokens) Mint(ctx context.Context, m *v1alpha3.Machine, ttl time.Duratio
 	}
 	ids := tokenIDs(m.UID)
 	for _, id := range ids {
-		secret, token, err := newToken(id, "Joins Machine "+m.Name+".", ttl, TokenGroup, machineGroup(m.UID))
+		secret, token, err := newToken(id, "Joins Machine "+m.Name+".", ttl, machineGroup(m.UID))
 		if err != nil {
 			return "", err
 		}
@@ -112,8 +111,7 @@ func (t *Tokens) revokeStored(ctx context.Context, m *v1alpha3.Machine) error {
 		if err != nil {
 			return requestFailed("read a bootstrap token in kube-system", err)
 		}
-		groups := strings.Split(string(secret.Data[bootstrapapi.BootstrapTokenExtraGroupsKey]), ",")
-		if !slices.Contains(groups, machineGroup(m.UID)) {
+		if string(secret.Data[bootstrapapi.BootstrapTokenExtraGroupsKey]) != machineGroup(m.UID) {
 			continue
 		}
 		if _, err := t.delete(ctx, secretRef{secret.Name, secret.UID}); err != nil {
@@ -134,7 +132,7 @@ func (t *Tokens) delete(ctx context.Context, ref secretRef) (deleted bool, err e
 }
 
 // newToken returns a token and the Secret that makes it valid. An empty id means a random one.
-func newToken(id, purpose string, ttl time.Duration, groups ...string) (*corev1.Secret, string, error) {
+func newToken(id, purpose string, ttl time.Duration, group string) (*corev1.Secret, string, error) {
 	random, err := bootstraputil.GenerateBootstrapToken()
 	if err != nil {
 		return nil, "", fmt.Errorf("generate a bootstrap token: %w", err)
@@ -151,7 +149,7 @@ func newToken(id, purpose string, ttl time.Duration, groups ...string) (*corev1.
 			bootstrapapi.BootstrapTokenSecretKey:           secret,
 			bootstrapapi.BootstrapTokenUsageAuthentication: "true",
 			bootstrapapi.BootstrapTokenExpirationKey:       time.Now().Add(ttl).UTC().Format(time.RFC3339),
-			bootstrapapi.BootstrapTokenExtraGroupsKey:      strings.Join(groups, ","),
+			bootstrapapi.BootstrapTokenExtraGroupsKey:      group,
 			bootstrapapi.BootstrapTokenDescriptionKey:      "Minted by machina. " + purpose,
 		},
 	}, bootstraputil.TokenFromIDAndSecret(id, secret), nil

@@ -46,7 +46,7 @@ func (t *Tokens) Accepted(ctx context.Context) error {
 }
 
 func (t *Tokens) try(ctx context.Context) (result trial, err error) {
-	secret, token, err := newToken("", "Tests that the cluster takes tokens.", trialTokenLife, TokenGroup)
+	secret, token, err := newToken("", "Tests that the cluster takes tokens.", trialTokenLife, tokenGroup)
 	if err != nil {
 		return result, err
 	}
