@@ -24,8 +24,8 @@ func (s *Store) fetch(ctx context.Context, r *Release, up upstream) error {
 		}
 		return err
 	}
-	// Another process may have been quicker, and be reading its entry by now.
-	if r.load() {
+	// The rename fails if an entry is in the way: a quicker process's, which it may be reading by now, or a damaged one.
+	if os.Rename(scratch, r.dir) == nil || r.load() {
 		return nil
 	}
 	if err := errors.Join(os.RemoveAll(r.dir), os.Rename(scratch, r.dir)); err != nil && !r.load() {

@@ -77,7 +77,11 @@ func (d directory) open(_ context.Context, file string, limit int64) (io.ReadClo
 const remedyNotInMirror = "check the version, or add it to the mirror with `machina bundle`"
 
 func tooLarge(where string, limit int64) error {
-	return fmt.Errorf("%s is larger than the %d KiB that such a file may have; check that it is the right file", where, limit>>10)
+	size := fmt.Sprintf("%d KiB", limit>>10)
+	if limit >= 1<<30 {
+		size = fmt.Sprintf("%d GiB", limit>>30)
+	}
+	return fmt.Errorf("%s is larger than the %s that such a file may have; check that it is the right file", where, size)
 }
 
 // checksum is a published checksum file, and the digest that it gives for one release file.
