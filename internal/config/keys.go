@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -75,10 +76,18 @@ func parseEndpoint(text string) (string, error) {
 		full = "https://" + text
 	}
 	u, err := url.Parse(full)
-	if err != nil || u.Scheme != "https" || u.Hostname() == "" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
+	if err != nil || u.Scheme != "https" || u.User != nil || !plainURL(u) {
 		return "", errors.New("must be the API server's address, such as https://10.0.0.1:6443")
 	}
-	return strings.TrimSuffix(u.String(), "/"), nil
+	return strings.TrimRight(u.String(), "/"), nil
+}
+
+// plainURL says that u has a host, a possible port and no query.
+// An @ in the path is the end of a password that holds a slash.
+func plainURL(u *url.URL) bool {
+	port, err := strconv.ParseUint(cmp.Or(u.Port(), "443"), 10, 16)
+	return err == nil && port > 0 && u.Hostname() != "" &&
+		!u.ForceQuery && u.RawQuery == "" && u.Fragment == "" && !strings.Contains(u.EscapedPath(), "@")
 }
 
 func parseListenAddress(text string) (string, error) {
@@ -123,12 +132,18 @@ func parseCountOrPercent(text string) (intstr.IntOrString, error) {
 	return intstr.FromInt(n), nil
 }
 
+var (
+	bareNumber = regexp.MustCompile(`^[1-9][0-9]*(\.[0-9]+)?$`)
+	// Dropping the space in "1 30s" would make it 130s.
+	splitNumber = regexp.MustCompile(`[0-9.] +[0-9.]`)
+)
+
 func parseDuration(text string) (time.Duration, error) {
-	if n, err := strconv.ParseFloat(text, 64); err == nil && n > 0 {
+	if bareNumber.MatchString(text) {
 		return 0, fmt.Errorf("%s has no unit; write %[1]ss for seconds or %[1]sm for minutes", text)
 	}
 	d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", "")))
-	if err != nil || d <= 0 || d > 365*24*time.Hour {
+	if err != nil || splitNumber.MatchString(text) || d <= 0 || d > 365*24*time.Hour {
 		return 0, fmt.Errorf("%q is not allowed; write a time above zero and under a year, such as 30s, 5m or 1h30m", text)
 	}
 	return d, nil
@@ -143,7 +158,7 @@ func parsePath(text string) (string, error) {
 
 func parseIP(text string) (string, error) {
 	addr, err := netip.ParseAddr(text)
-	if err != nil {
+	if err != nil || addr.Zone() != "" {
 		return "", fmt.Errorf("%q is not an IP address; write that of the cluster's DNS Service, such as 10.96.0.10", text)
 	}
 	return addr.String(), nil
@@ -159,19 +174,21 @@ func parseDomain(text string) (string, error) {
 
 func isURL(text string) bool { return strings.Contains(text, "://") }
 
+var loginWithoutScheme = regexp.MustCompile(`^[^/]*:.*@`)
+
 func parseMirror(text string) (string, error) {
-	if !isURL(text) {
+	if !isURL(text) && !loginWithoutScheme.MatchString(text) {
 		return parsePath(text)
 	}
 	switch u, err := url.Parse(text); {
 	case err != nil:
-	case u.Scheme == "file" && u.Host == "":
+	case u.Scheme == "file" && u.Host == "" && u.Path != "":
 		return u.Path, nil
-	case (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && u.RawQuery == "" && u.Fragment == "":
-		return strings.TrimSuffix(u.String(), "/"), nil
+	case (u.Scheme == "http" || u.Scheme == "https") && plainURL(u):
+		return strings.TrimRight(u.String(), "/"), nil
 	}
 	// The value may hold a password, so it is not repeated.
-	return "", errors.New("must be a directory, or an http or https URL with no query")
+	return "", errors.New("must be a directory, or an http or https URL with no query; percent-encode any / ? # or % in its password")
 }
 
 func parseDelivery(text string) (Delivery, error) {

@@ -5,13 +5,20 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"strings"
 
 	"gopkg.in/yaml.v3"
 )
 
-const maxFileSize = 1 << 20
+const (
+	maxFileSize = 1 << 20
+	// Past these, the file is not a config file with mistakes but some other file, and is not repeated at length.
+	maxMistakes  = 20
+	maxKeySize   = 64
+	maxValueSize = 4096
+)
 
 // LoadConfig reads the file at path over DefaultConfig. An empty path gives the defaults.
 // Every mistake is reported at once, each with its line, its key and the remedy.
@@ -45,10 +52,7 @@ func Parse(name string, data []byte) (Config, error) {
 	if root != nil {
 		d.mapping(root, "", keys(&cfg))
 	}
-	if cfg.Artifacts.Delivery == Pull && cfg.Artifacts.Mirror != "" && !isURL(cfg.Artifacts.Mirror) {
-		d.refuse(d.lines["artifacts.delivery"], "artifacts.delivery",
-			"hosts cannot pull from a directory; serve artifacts.mirror over HTTP, or use Push")
-	}
+	d.conflicts(&cfg)
 	if len(d.mistakes) > 0 {
 		return Config{}, errors.Join(d.mistakes...)
 	}
@@ -63,10 +67,7 @@ func onlyDocument(data []byte) (*yaml.Node, error) {
 		if err := stream.Decode(&doc); errors.Is(err, io.EOF) {
 			return root, nil
 		} else if err != nil {
-			if bytes.Contains(data, []byte("\n\t")) {
-				return nil, fmt.Errorf("%w; YAML is indented with spaces, not tabs", err)
-			}
-			return nil, err
+			return nil, explainSyntax(err, data)
 		}
 		if len(doc.Content) == 0 || isNull(doc.Content[0]) {
 			continue
@@ -95,6 +96,21 @@ func (d *decoder) refuse(line int, path, why string) {
 	d.mistakes = append(d.mistakes, fmt.Errorf("%s: line %d: %s: %s", d.file, line, path, why))
 }
 
+// conflicts refuses values that are each good but do not go together.
+func (d *decoder) conflicts(cfg *Config) {
+	if cfg.Artifacts.Delivery == Pull && cfg.Artifacts.Mirror != "" && !isURL(cfg.Artifacts.Mirror) {
+		d.refuse(d.lines["artifacts.delivery"], "artifacts.delivery",
+			"hosts cannot pull from a directory; serve artifacts.mirror over HTTP, or use Push")
+	}
+	if _, port, err := net.SplitHostPort(cfg.ProbeAddr); err == nil && port != "0" && cfg.ProbeAddr == cfg.MetricsAddr {
+		last, other := "probeAddr", "metricsAddr"
+		if d.lines[other] > d.lines[last] {
+			last, other = other, last
+		}
+		d.refuse(d.lines[last], last, fmt.Sprintf("%s is %q too; give each a port of its own", other, cfg.ProbeAddr))
+	}
+}
+
 func (d *decoder) mapping(node *yaml.Node, prefix string, known []key) {
 	if node.Kind != yaml.MappingNode {
 		what := strings.TrimSuffix(prefix, ".")
@@ -104,14 +120,15 @@ func (d *decoder) mapping(node *yaml.Node, prefix string, known []key) {
 		d.refuse(node.Line, what, "must hold `key: value` lines, with these keys: "+names(known))
 		return
 	}
-	for i := 0; i < len(node.Content); i += 2 {
+	for i := 0; i < len(node.Content) && len(d.mistakes) < maxMistakes; i += 2 {
 		name, value := node.Content[i], node.Content[i+1]
 		if value.Kind == yaml.AliasNode {
 			value = value.Alias
 		}
 		k, ok := find(known, name.Value)
 		if !ok {
-			d.refuse(name.Line, prefix+name.Value, "unknown key; "+suggest(name.Value, known))
+			typed := fmt.Sprintf("%.*s", maxKeySize, name.Value)
+			d.refuse(name.Line, prefix+typed, "unknown key; "+suggest(typed, known))
 			continue
 		}
 		path := prefix + k.name
@@ -125,7 +142,9 @@ func (d *decoder) mapping(node *yaml.Node, prefix string, known []key) {
 		case k.section != nil:
 			d.mapping(value, path+".", k.section)
 		case value.Kind != yaml.ScalarNode:
-			d.refuse(name.Line, path, "takes one value, not a list or a map")
+			d.refuse(name.Line, path, "takes one value, not a list or a map; put it in quotes if it begins with [ or {")
+		case len(value.Value) > maxValueSize:
+			d.refuse(name.Line, path, fmt.Sprintf("a value can have at most %d bytes", maxValueSize))
 		default:
 			if err := k.set(strings.TrimSpace(value.Value)); err != nil {
 				d.refuse(name.Line, path, err.Error())

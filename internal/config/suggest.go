@@ -24,6 +24,23 @@ func suggest(name string, known []key) string {
 	return "the keys here are " + names(known)
 }
 
+// explainSyntax adds the likely cause to a YAML error, where that is something that pasting leaves and eyes miss.
+func explainSyntax(err error, data []byte) error {
+	number := 0
+	for line := range strings.Lines(string(data)) {
+		number++
+		switch {
+		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+			return fmt.Errorf("%w; line %d has a tab, and YAML is indented with spaces, not tabs", err, number)
+		case strings.Contains(line, "\u00a0"):
+			return fmt.Errorf("%w; line %d has a non-breaking space, so type its spaces again", err, number)
+		case strings.HasPrefix(line, "```"):
+			return fmt.Errorf("%w; line %d is a Markdown fence, so remove it", err, number)
+		}
+	}
+	return err
+}
+
 // distance counts the insertions, deletions and substitutions between two words.
 func distance(a, b string) int {
 	row := make([]int, len(b)+1)
