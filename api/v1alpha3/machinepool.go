@@ -62,12 +62,14 @@ type MachinePoolSpec struct {
 	// +listType=set
 	// +kubebuilder:validation:MaxItems=32
 	// +kubebuilder:validation:items:MaxLength=317
+	// +kubebuilder:validation:items:XValidation:rule="self.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')",message="must be a label name, such as topology.kubernetes.io/zone"
 	CopyLabels []string `json:"copyLabels,omitempty"`
 
 	// SpreadBy names the Machine label that gives a host's failure domain.
 	// Members are claimed and released so that the domains stay even.
 	// +optional
 	// +kubebuilder:validation:MaxLength=317
+	// +kubebuilder:validation:XValidation:rule="self == '' || self.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')",message="must be a label name, such as topology.kubernetes.io/zone"
 	SpreadBy string `json:"spreadBy,omitempty"`
 
 	// Strategy says how the pool rolls and shrinks.

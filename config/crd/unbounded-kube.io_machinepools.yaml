@@ -76,6 +76,9 @@ spec:
                 items:
                   maxLength: 317
                   type: string
+                  x-kubernetes-validations:
+                  - message: must be a label name, such as topology.kubernetes.io/zone
+                    rule: self.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
                 maxItems: 32
                 type: array
                 x-kubernetes-list-type: set
@@ -176,6 +179,9 @@ spec:
                   Members are claimed and released so that the domains stay even.
                 maxLength: 317
                 type: string
+                x-kubernetes-validations:
+                - message: must be a label name, such as topology.kubernetes.io/zone
+                  rule: self == '' || self.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
               strategy:
                 description: Strategy says how the pool rolls and shrinks.
                 properties:
