@@ -1,0 +1,82 @@
+# shellcheck shell=sh
+# Makes the host's files those of a stored goal, and notes which units must restart for it.
+# The notes are files, so that a run that is cut between the change and the restart still restarts.
+
+# configure GOAL [repair]
+configure() {
+	step configure
+	goal=$STATE/goals/$1
+	mode=${2:-}
+	[ -s "$goal/paths" ] || fail "$goal is gone; raise spec.operations.repaveCounter to install afresh"
+	while read -r path; do
+		same_text "$goal/tree$path" "$path" || install_file "$path"
+	done <"$goal/paths"
+	# Left from an earlier goal.
+	for path in $(grep -vxFf "$goal/paths" "$STATE/files" || true); do
+		note_restart "$path"
+		rm -f "$path"
+		grep -vxF "$path" "$STATE/files" >"$STATE/files.new" || true
+		mv -f "$STATE/files.new" "$STATE/files"
+	done
+	while read -r component version; do
+		[ "$(readlink "$RELEASES/$component/current")" = "$version" ] || pick_release "$component" "$version"
+	done <"$goal/releases"
+	prepare_kernel
+}
+
+install_file() {
+	if ! ours "$1"; then
+		! exists "$1" || fail "$1 is not machina's, and machina overwrites nothing; move it away"
+		echo "$1" >>"$STATE/files"
+	fi
+	echo "writing $1"
+	note_restart "$1"
+	make_directory "${1%/*}"
+	cp -p "$goal/tree$1" "$1.machina-new"
+	mv -f "$1.machina-new" "$1"
+	relabel "$1"
+}
+
+pick_release() {
+	echo "using $1 $2"
+	note_restart "$RELEASES/$1/current"
+	ln -sfn "$2" "$RELEASES/$1/next"
+	mv -fT "$RELEASES/$1/next" "$RELEASES/$1/current"
+}
+
+note_restart() {
+	case $1 in
+	*.service) : >"$STATE/reload" ;;
+	esac
+	case $1 in
+	*/hosts.toml) units= ;;
+	# kubelet restarts with a new containerd, so that the Node's Ready is a verdict on it.
+	*/proxy.env | "$RELEASES"/containerd/*) units='containerd kubelet' ;;
+	*containerd*) units=containerd ;;
+	*kubelet* | *.crt) units=kubelet ;;
+	*) units= ;;
+	esac
+	for unit in $units; do
+		[ "$mode" = repair ] && never_read "$unit" "$1" || : >"$STATE/restart-$unit"
+	done
+}
+
+# never_read UNIT PATH says whether the unit has been running since before the file was damaged.
+never_read() {
+	[ "$(property "$1" SubState)" = running ] || return 1
+	! exists "$2" || [ "$(stat -c %Z "$2")" -ge "$(started "$1")" ]
+}
+
+# prepare_kernel does now what systemd does with the same two files at each boot.
+prepare_kernel() {
+	while read -r module; do
+		case $module in '#'*) continue ;; esac
+		[ -d "/sys/module/$module" ] || modprobe -q "$module" 2>/dev/null || echo "kernel module $module is built in, or not there"
+	done </etc/modules-load.d/machina.conf
+	while read -r key _ value; do
+		case $key in '#'*) continue ;; esac
+		setting=/proc/sys/${key#-}
+		[ -e "$setting" ] && read -r now <"$setting" || continue
+		[ "$now" = "$value" ] || echo "$value" >"$setting"
+	done </etc/sysctl.d/90-machina.conf
+}

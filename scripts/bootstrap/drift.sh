@@ -1,0 +1,33 @@
+# shellcheck shell=sh
+# Compares the host with a stored goal, and changes nothing.
+
+# drift GOAL
+drift() {
+	goal=$STATE/goals/$1
+	[ -s "$goal/paths" ] || {
+		reply goal_lost yes
+		return
+	}
+	while read -r path; do
+		if ! exists "$path"; then
+			reply drift "$path was missing"
+		elif ! same_text "$goal/tree$path" "$path"; then
+			reply drift "$path was changed"
+		fi
+	done <"$goal/paths"
+	while read -r component version; do
+		[ "$(readlink "$RELEASES/$component/current")" = "$version" ] ||
+			reply drift "$RELEASES/$component/current did not point to $version"
+	done <"$goal/releases"
+	for unit in containerd kubelet; do
+		[ -f "$goal/tree/etc/systemd/system/$unit.service" ] || continue
+		case $(property "$unit" ActiveState) in
+		inactive | failed) reply drift "$unit was stopped" ;;
+		*) [ ! -e "$STATE/restart-$unit" ] || reply drift "$unit had not been restarted" ;;
+		esac
+		[ "$(systemctl is-enabled "$unit" 2>/dev/null)" != disabled ] || reply drift "$unit was disabled"
+	done
+	[ -s "$REGISTRATION/labels.env" ] && [ -s "$REGISTRATION/taints.conf" ] || reply drift "$REGISTRATION was incomplete"
+	# While the host boots or shuts down, a unit that is not running is not a fault.
+	reply system "$(systemctl is-system-running 2>/dev/null || true)"
+}

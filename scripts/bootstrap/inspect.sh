@@ -1,0 +1,44 @@
+# shellcheck shell=sh
+# Says what the host is, and what machina has on it.
+
+inspect() {
+	reply clock "$(date +%s)"
+	reply architecture "$(uname -m)"
+	reply hostname "$(uname -n)"
+	reply kernel "$(uname -r)"
+	reply os "$(sed -n 's/^PRETTY_NAME=//p' /etc/os-release 2>/dev/null | tr -d "\"'")"
+	read -r boot </proc/sys/kernel/random/boot_id
+	reply boot "$boot"
+	ip -o addr show scope global 2>/dev/null | while read -r _ link _ address _; do
+		reply address "$link $address"
+	done
+	if has gzip; then reply gzip yes; fi
+	if uses_resolved_stub; then reply resolved yes; fi
+
+	[ -e "$STATE/record.json" ] || return 0
+	reply_text stored_record <"$STATE/record.json"
+	reply job "$(property machina-job ActiveState)"
+	reply kubelet_started "$(started kubelet)"
+	sed -n '/BEGIN CERTIFICATE/,/END CERTIFICATE/p' "$CERTIFICATE" 2>/dev/null | reply_text certificate
+	for program in "$RELEASES"/*/[0-9]*/*; do
+		list_program "$program"
+	done
+}
+
+# The stub of systemd-resolved is on loopback, which pods cannot reach.
+uses_resolved_stub() {
+	[ -f /run/systemd/resolve/resolv.conf ] || return 1
+	! grep -E '^[[:space:]]*nameserver' /etc/resolv.conf 2>/dev/null | grep -qvE '127\.0\.0\.5[34]'
+}
+
+# list_program names a program that is intact. To spare the disk it is hashed only if it was touched after
+# its stamp, or if the host has restarted, which may have lost writes.
+list_program() {
+	stamp=${1%/*}/.${1##*/}.stamp
+	[ -x "$1" ] && [ -f "$stamp" ] && read -r digest stamp_boot <"$stamp" || return 0
+	if [ "$stamp_boot" != "$boot" ] || [ -n "$(find "$1" -cnewer "$stamp")" ]; then
+		[ "$(sha256sum <"$1")" = "$digest  -" ] || return 0
+		echo "$digest $boot" >"$stamp" || true
+	fi
+	reply program "$digest $1"
+}

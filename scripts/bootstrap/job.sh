@@ -1,0 +1,75 @@
+# shellcheck shell=sh
+# Runs steps as a systemd unit, which outlives the connection and the controller, and follows it.
+
+JOB=$RUN/job
+
+job_runs() {
+	case $(property machina-job ActiveState) in
+	active | activating | deactivating) return 0 ;;
+	esac
+	return 1
+}
+
+# start_job ID SECONDS SCRIPT leaves a running job with the same ID to carry on, and stops any other.
+start_job() {
+	if [ -d "$JOB" ] && job_runs; then
+		[ "$(cat "$JOB/id")" != "$1" ] || [ -e "$JOB/exit" ] || return 0
+		check_record
+		systemctl stop machina-job 2>/dev/null || true
+	fi
+	check_record
+	rm -rf "$JOB"
+	# The script holds the token, so it lives in memory, for root alone, until the job has opened it.
+	(umask 077 && mkdir -p "$JOB" && printf '%s\n' "$3" >"$JOB/script")
+	echo "$1" >"$JOB/id"
+	: >"$JOB/log"
+	: >"$JOB/replies"
+	systemd-run --quiet --collect --unit=machina-job --description='machina at work' \
+		-p RuntimeMaxSec="$2" -p TimeoutStopSec=5 /bin/sh "$JOB/script" || {
+		rm -rf "$JOB"
+		fail "systemd-run could not start machina-job"
+	}
+}
+
+follow_job() {
+	told=0
+	shown=
+	# The job holds the lock while it runs, so waiting for it ends the moment the job does.
+	until [ -e "$JOB/exit" ]; do
+		if flock -w 0.5 "$JOB/lock" true; then
+			[ -e "$JOB/exit" ] || job_runs || break
+		else
+			report_job
+		fi
+	done
+	report_job
+	reply exit "$(cat "$JOB/exit" 2>/dev/null || echo stopped)"
+}
+
+report_job() {
+	lines=$(wc -l <"$JOB/replies")
+	[ "$lines" -le "$told" ] || sed -n "$((told + 1)),${lines}p" "$JOB/replies" >&3
+	told=$lines
+	state=$(stat -c '%s %y' "$JOB/log")
+	[ "$state" = "$shown" ] || tail -c 32768 "$JOB/log" | reply_text log
+	shown=$state
+}
+
+# begin_job is the first call of the job itself.
+begin_job() {
+	exec 9>"$JOB/lock" 3>>"$JOB/replies" >>"$JOB/log" 2>&1 </dev/null
+	rm -f "$JOB/script"
+	flock 9
+	PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+	export PATH LC_ALL=C HOME=/root
+	outcome=
+	trap 'outcome=stopped; exit 1' TERM
+	trap 'end_job $?' EXIT
+	check_record
+}
+
+end_job() {
+	rm -f "$RUN/bootstrap.kubeconfig" "$JOB/hook"
+	echo "${outcome:-$1}" >"$JOB/exit.new"
+	mv "$JOB/exit.new" "$JOB/exit"
+}

@@ -1,0 +1,90 @@
+# shellcheck shell=sh disable=SC2034 # the paths are used by the steps
+# What every step shares.
+set -eu
+
+STATE=/var/lib/machina
+RUN=/run/machina
+RELEASES=/opt/machina
+REGISTRATION=/etc/machina/registration
+CERTIFICATE=/var/lib/kubelet/pki/kubelet-client-current.pem
+
+# Replies go to descriptor 3, so that they stay apart from a job's log.
+exec 3>&1
+
+# reply KEY VALUE tells the controller something. VALUE is one line.
+reply() { printf '\nmachina:%s=%s\n' "$1" "$2" >&3; }
+
+# reply_text KEY does the same for whatever is on standard input.
+reply_text() { reply "$1" "$(base64 | tr -d '\n')"; }
+
+# step NAME marks the start of a step.
+step() {
+	reply step "$(date +%s%N) $1"
+	printf '==> %s\n' "$1"
+}
+
+fail() {
+	printf '%s\n' "$*" >&2
+	exit 1
+}
+
+# fail_as REASON MESSAGE fails with one of the API's reasons.
+fail_as() {
+	reply reason "$1"
+	fail "$2"
+}
+
+has() { command -v "$1" >/dev/null 2>&1; }
+exists() { [ -e "$1" ] || [ -L "$1" ]; }
+listed() { grep -qxF -- "$1" "$2" 2>/dev/null; }
+same_text() { [ -f "$2" ] && [ "$(cat "$1")" = "$(cat "$2")" ]; }
+
+# ours PATH says whether machina wrote that file.
+ours() { listed "$1" "$STATE/files"; }
+
+property() { TZ=UTC systemctl show --value -p "$2" "$1" 2>/dev/null || true; }
+
+# started UNIT prints the second in which its process began, or 0.
+started() {
+	stamp=$(property "$1" ExecMainStartTimestamp)
+	[ -n "$stamp" ] && date -d "$stamp" +%s 2>/dev/null || echo 0
+}
+
+journal() { journalctl --no-pager --quiet -o cat -n "$2" -u "$1" 2>/dev/null || true; }
+
+# relabel comes after a file's last rename, which keeps the SELinux label of the name it had before.
+relabel() {
+	if has selinuxenabled && selinuxenabled; then restorecon -F "$@"; fi
+}
+
+# make_directory notes each directory that it creates, so that a reset removes those and no others.
+make_directory() {
+	[ -d "$1" ] && return
+	make_directory "$(dirname "$1")"
+	printf '%s\n' "$1" >>"$STATE/directories"
+	mkdir "$1"
+	relabel "$1"
+}
+
+# check_record stops unless the record is still the RECORD that the controller read and found to be this Machine's.
+check_record() {
+	[ "$(cat "$STATE/record.json" 2>/dev/null)" = "$RECORD" ] && return
+	reply record_changed yes
+	fail "$STATE/record.json changed while machina was at work"
+}
+
+# save_record TEXT [COMMAND] swaps the record atomically. COMMAND runs just before, under the same lock.
+save_record() {
+	[ -d "$RUN" ] || mkdir -m 700 "$RUN" 2>/dev/null || [ -d "$RUN" ]
+	{
+		flock -w 30 8
+		check_record
+		[ -d "$STATE" ] || mkdir -m 700 "$STATE"
+		"${2:-true}"
+		printf '%s\n' "$1" >"$STATE/record.new"
+		sync "$STATE/record.new"
+		mv -f "$STATE/record.new" "$STATE/record.json"
+	} 8>"$RUN/record.lock"
+	RECORD=$1
+	reply record "$1"
+}

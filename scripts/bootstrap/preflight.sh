@@ -1,0 +1,87 @@
+# shellcheck shell=sh
+# Gathers the facts that the preflight checks judge, and changes nothing.
+
+preflight() {
+	if [ -d /run/systemd/system ]; then reply systemd "$(systemctl --version | sed -n '1s/^systemd \([0-9]*\).*/\1/p')"; fi
+	reply glibc "$(getconf GNU_LIBC_VERSION 2>/dev/null || true)"
+	for tool in $TOOLS; do
+		has "$tool" || reply missing_tool "$tool"
+	done
+	if has curl || has wget; then reply downloader yes; fi
+	if [ -f /sys/fs/cgroup/cgroup.controllers ]; then
+		reply cgroup_v2 "$(cat /sys/fs/cgroup/cgroup.controllers)"
+	else
+		reply cgroup_v1 "$(cd /sys/fs/cgroup 2>/dev/null && echo ./* | tr -d ./)"
+	fi
+	if grep -qw overlay /proc/filesystems || modprobe -nq overlay 2>/dev/null; then reply overlay yes; fi
+	if [ -f /etc/hosts ]; then reply hosts_file yes; fi
+	for directory in "$RELEASES" /var/lib/kubelet /var/lib/containerd; do
+		free_space "$directory"
+	done
+	other_kubelet
+	other_runtimes
+	leftovers
+	route
+	knock
+}
+
+free_space() {
+	nearest=$1
+	until [ -d "$nearest" ]; do nearest=$(dirname "$nearest"); done
+	reply free "$(df -Pk "$nearest" | sed -n '2s/  */ /gp' | cut -d' ' -f4) $nearest"
+}
+
+# foreign_unit prints the file of a unit that machina did not write.
+foreign_unit() {
+	file=$(property "$1" FragmentPath)
+	[ -z "$file" ] || ours "$file" || echo "$file"
+}
+
+other_kubelet() {
+	ours /etc/systemd/system/kubelet.service && return
+	for unit in kubelet k3s k3s-agent rke2-agent rke2-server k0sworker snap.microk8s.daemon-kubelite; do
+		for directory in /etc /run /usr/local/lib /usr/lib /lib; do
+			if exists "$directory/systemd/system/$unit.service"; then
+				reply other_kubelet "$directory/systemd/system/$unit.service"
+				break
+			fi
+		done
+	done
+	# A drop-in left by another installer would rewrite the command line of machina's unit.
+	grep -ls '^ExecStart=' /etc/systemd/system/kubelet.service.d/*.conf /usr/lib/systemd/system/kubelet.service.d/*.conf |
+		while read -r file; do reply other_kubelet "$file"; done
+	# 280A is 10250, and state 0A is LISTEN.
+	if grep -qsE '^ *[0-9]+: [0-9A-F]+:280A [0-9A-F:]+ 0A ' /proc/net/tcp /proc/net/tcp6; then reply port_taken yes; fi
+}
+
+other_runtimes() {
+	ours /etc/systemd/system/containerd.service && return
+	reply other_containerd "$(foreign_unit containerd)"
+	if grep -qsE '^[[:space:]]*disabled_plugins.*["'\''.]cri["'\'']' /etc/containerd/config.toml; then reply cri_disabled yes; fi
+	for socket in containerd/containerd.sock crio/crio.sock cri-dockerd.sock; do
+		# The table of sockets tells one that is served from one that was left behind.
+		if [ -S "/run/$socket" ] && grep -q "/run/$socket\$" /proc/net/unix; then reply runtime_socket "/run/$socket"; fi
+	done
+}
+
+leftovers() {
+	for path in $GOAL_PATHS; do
+		if exists "$path" && ! ours "$path"; then reply in_the_way "$path"; fi
+	done
+	[ ! -e "$STATE/record.json" ] || return 0
+	for path in /var/lib/kubelet/pki /var/lib/kubelet/pods /var/lib/kubelet/kubeconfig "$RELEASES"/*/current; do
+		if exists "$path"; then reply leftover "$path"; fi
+	done
+}
+
+# knock opens a TCP connection to the API server with whatever the host has for that.
+knock() {
+	status=0
+	if has bash; then
+		# shellcheck disable=SC2016 # bash expands them
+		timeout 5 bash -c 'exec 4<>"/dev/tcp/$0/$1"' "$API_HOST" "$API_PORT" 2>/dev/null || status=$?
+	elif has curl; then
+		curl -gks --noproxy '*' --max-time 5 -o /dev/null "$API_SERVER/livez" || status=$?
+	fi
+	[ "$status" = 0 ] || reply api_unreachable yes
+}

@@ -1,0 +1,26 @@
+# shellcheck shell=sh
+# Removes the goals and releases that are no longer needed.
+
+# prune GOAL... keeps those goals, and their releases.
+prune() {
+	wanted=
+	for goal in "$@"; do
+		# Not knowing what a goal needs is no reason to delete it.
+		[ -f "$STATE/goals/$goal/releases" ] || return 0
+		wanted="$wanted $(tr ' \n' '/ ' <"$STATE/goals/$goal/releases")"
+	done
+	for directory in "$STATE"/goals/*; do
+		case " $* " in
+		*" ${directory##*/} "*) ;;
+		*) rm -rf "$directory" ;;
+		esac
+	done
+	for component in kubelet containerd runc cni-plugins; do
+		for directory in "$RELEASES/$component"/[0-9]*; do
+			case "$wanted " in
+			*" $component/${directory##*/} "*) ;;
+			*) rm -rf "$directory" ;;
+			esac
+		done
+	done
+}

@@ -1,0 +1,52 @@
+# shellcheck shell=sh
+# Starts machina's units, and restarts those whose files have changed.
+
+reload_units() {
+	[ -e "$STATE/reload" ] || return 0
+	systemctl daemon-reload
+	rm -f "$STATE/reload"
+}
+
+enable_unit() {
+	[ -L "/etc/systemd/system/multi-user.target.wants/$1.service" ] || systemctl enable --quiet --no-reload "$1"
+}
+
+# unit_failed UNIT [REASON MESSAGE]
+unit_failed() {
+	journal "$1" 20
+	fail_as "${2:-StepFailed}" "${3:-$1 does not start}"
+}
+
+# Containers live through a restart of containerd.
+start_containerd() {
+	ours /etc/systemd/system/containerd.service || return 0
+	step containerd
+	"$RELEASES/runc/current/runc" --version >/dev/null || fail "runc does not run on this host"
+	enable_unit containerd
+	reload_units
+	verb=start
+	[ ! -e "$STATE/restart-containerd" ] || verb=restart
+	systemctl "$verb" containerd || unit_failed containerd
+	rm -f "$STATE/restart-containerd"
+}
+
+start_kubelet() {
+	step kubelet
+	enable_unit kubelet
+	reload_units
+	if [ -e "$STATE/restart-kubelet" ]; then
+		systemctl stop kubelet
+		# A heartbeat is dated in whole seconds. The new kubelet's must not share one with the old kubelet's.
+		second=$(date +%s)
+		while [ "$(date +%s)" = "$second" ]; do sleep 0.05; done
+	fi
+	systemctl start kubelet || unit_failed kubelet
+	rm -f "$STATE/restart-kubelet"
+}
+
+restart_all() {
+	: >"$STATE/restart-containerd"
+	: >"$STATE/restart-kubelet"
+	start_containerd
+	start_kubelet
+}

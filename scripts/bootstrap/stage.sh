@@ -1,0 +1,27 @@
+# shellcheck shell=sh
+# Stores a goal's files beside those in use. Repairs and rollbacks copy from here,
+# so that a newer controller puts back what was there and not what it would write today.
+
+# begin_goal GOAL
+begin_goal() {
+	goal=$STATE/goals/$1
+	mkdir -p "$goal"
+	: >"$goal/paths.new"
+	: >"$goal/releases"
+}
+
+# goal_file PATH MODE TEXT
+goal_file() {
+	[ -d "$goal/tree${1%/*}" ] || mkdir -p "$goal/tree${1%/*}"
+	printf '%s' "$3" >"$goal/tree$1"
+	[ "$2" = 644 ] || chmod "$2" "$goal/tree$1"
+	echo "$1" >>"$goal/paths.new"
+}
+
+# goal_release COMPONENT VERSION
+goal_release() { echo "$1 $2" >>"$goal/releases"; }
+
+end_goal() {
+	find "$goal" -type f -exec sync {} +
+	mv -f "$goal/paths.new" "$goal/paths"
+}

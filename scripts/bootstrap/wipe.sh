@@ -1,0 +1,82 @@
+# shellcheck shell=sh
+# Removes what machina put on the host, and what kubelet and containerd made there. It never deletes through a mount.
+
+# made_by_us lists the entries of the data directories that were not there at the claim, by their real paths.
+made_by_us() {
+	for directory in $data; do
+		[ -d "$directory" ] || continue
+		real=$(cd -P "$directory" && pwd)
+		find "$directory/" -mindepth 1 -maxdepth 1 | while IFS= read -r entry; do
+			listed "$entry" "$STATE/found" || printf '%s\n' "$real/${entry##*/}"
+		done
+	done
+	for entry in "$RELEASES/kubelet" "$RELEASES/containerd" "$RELEASES/runc" "$RELEASES/cni-plugins" "$STATE/goals"; do
+		if [ -d "$entry" ]; then printf '%s/%s\n' "$(cd -P "${entry%/*}" && pwd)" "${entry##*/}"; fi
+	done
+}
+
+# mounts lists the mount points at or under those entries, outermost first, escaped for printf %b.
+mounts() {
+	cut -d' ' -f5 /proc/self/mountinfo | sed 's/\\\([0-7][0-7][0-7]\)/\\0\1/g' | sort | while IFS= read -r escaped; do
+		case $escaped in
+		*\\*) point=$(printf '%b' "$escaped") ;;
+		*) point=$escaped ;;
+		esac
+		while IFS= read -r entry; do
+			case $point in
+			"$entry" | "$entry"/*) printf '%s\n' "$escaped" ;;
+			esac
+		done <"$JOB/entries"
+	done
+}
+
+# unmount [SOCKET]
+unmount() {
+	step unmount
+	# Without that list nothing can be told apart, and an earlier run has got past this point.
+	data=
+	if [ -f "$STATE/found" ]; then
+		data=$KUBELET_DATA
+		[ -n "${1:-}" ] || data="$data $RUNTIME_DATA"
+	fi
+	made_by_us >"$JOB/entries"
+	# Otherwise unmounting inside a recursive bind mount would unmount at its source as well.
+	mounts | while IFS= read -r escaped; do
+		mount --make-rslave "$(printf '%b' "$escaped")" 2>/dev/null || true
+	done
+	for _ in 1 2 3 4 5; do
+		mounts | sort -r | while IFS= read -r escaped; do
+			timeout 20 umount "$(printf '%b' "$escaped")" 2>/dev/null || true
+		done
+		left=$(mounts)
+		[ -n "$left" ] || return 0
+		sleep 0.5 # for killed processes to let go
+	done
+	fail_as ResetBlocked "$(printf 'nothing was deleted, because these are busy and cannot be unmounted; stop what uses them:\n%b' "$left")"
+}
+
+wipe() {
+	step wipe
+	rm -f /var/lib/kubelet/kubeconfig /var/lib/kubelet/pki/kubelet-client-* /var/lib/kubelet/pki/kubelet-server-*
+	while IFS= read -r entry; do
+		rm -rf --one-file-system -- "$entry"
+	done <"$JOB/entries"
+	for directory in $data; do
+		listed "$directory" "$STATE/found" || rmdir "$directory" 2>/dev/null || true
+	done
+	if [ -f "$STATE/files" ]; then
+		while read -r path; do rm -f "$path" "$path.machina-new"; done <"$STATE/files"
+	fi
+	rm -f "$REGISTRATION"/labels.* "$REGISTRATION"/taints.* "$RELEASES"/.part.*
+	sort -r "$STATE/directories" 2>/dev/null | while read -r directory; do
+		rmdir "$directory" 2>/dev/null || true
+	done
+	systemctl daemon-reload
+	systemctl reset-failed kubelet containerd 2>/dev/null || true
+	# The record goes last: while it is there, the host is not clean.
+	for name in found files files.new directories reload restart-containerd restart-kubelet record.new record.json; do
+		rm -f "$STATE/$name"
+	done
+	rmdir "$STATE" 2>/dev/null || true
+	reply record ''
+}
