@@ -1,0 +1,28 @@
+package main
+
+import (
+	"os"
+	"strings"
+	"testing"
+)
+
+func TestTheReferenceIsThatOfTheCRDs(t *testing.T) {
+	got, err := render([]string{
+		"../../config/crd/unbounded-kube.io_machines.yaml", "../../config/crd/unbounded-kube.io_machinepools.yaml",
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{
+		"| **`ssh.host`** | string | `host` is a name",
+		"| **`kubernetes.hooks[].when`** | `BeforeJoin`, `AfterJoin`, `BeforeReset` |",
+		"Same fields as a Machine's `kubernetes`.",
+	} {
+		if !strings.Contains(got, want) {
+			t.Errorf("the page lacks %q", want)
+		}
+	}
+	if page, err := os.ReadFile("../../docs/api.md"); err != nil || string(page) != got {
+		t.Errorf("docs/api.md is out of date (%v); run `make generate`", err)
+	}
+}

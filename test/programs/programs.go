@@ -1,0 +1,67 @@
+// Package programs supplies the programs that check the chart and the alert rules.
+// It uses one that is on the PATH, and otherwise fetches it into the user's cache, once.
+package programs
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+// Helm returns the path of helm.
+func Helm(t testing.TB) string {
+	t.Helper()
+	return find(t, "helm", "kubernetes-helm==4.2.0", `GOBIN="$PWD/bin" go install helm.sh/helm/v4/cmd/helm@v4.2.4`)
+}
+
+// Promtool returns the path of promtool.
+func Promtool(t testing.TB) string {
+	t.Helper()
+	// It has a package of its own only since Debian 13 and Ubuntu 24.04.
+	return find(t, "promtool", "prometheus==2.34.0",
+		`{ apt-get download promtool || apt-get download prometheus; } && dpkg --extract ./*.deb . && mv usr/bin bin`)
+}
+
+// find takes the program from conda-forge, or without micromamba from a script that leaves it in ./bin.
+func find(t testing.TB, name, condaPackage, script string) string {
+	t.Helper()
+	if path, err := exec.LookPath(name); err == nil {
+		return path
+	}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := exec.LookPath("micromamba"); err == nil {
+		script = `micromamba create --yes --quiet --prefix "$PWD/env" --override-channels --channel conda-forge ` + condaPackage +
+			` && mkdir bin && cp env/bin/` + name + ` bin/ && micromamba env remove --yes --quiet --prefix "$PWD/env"`
+	}
+	path := filepath.Join(cache, "machina-lab", "programs", condaPackage, name)
+	if _, err := os.Stat(path); err != nil {
+		if err := fetch(t.Context(), script, path); err != nil {
+			t.Fatalf("fetch %s: %v\nInstall it yourself and put it on the PATH.", name, err)
+		}
+	}
+	return path
+}
+
+// fetch ends with a rename, so that a run that is cut short, or one beside it, does no harm.
+func fetch(ctx context.Context, script, path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	scratch, err := os.MkdirTemp(filepath.Dir(filepath.Dir(path)), "partial-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	cmd := exec.CommandContext(ctx, "sh", "-c", script)
+	cmd.Dir = scratch
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w\n%s", err, output)
+	}
+	return os.Rename(filepath.Join(scratch, "bin", filepath.Base(path)), path)
+}
