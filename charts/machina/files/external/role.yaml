@@ -17,6 +17,13 @@ rules:
 - apiGroups:
   - ""
   resources:
+  - persistentvolumeclaims
+  - persistentvolumes
+  verbs:
+  - get
+- apiGroups:
+  - ""
+  resources:
   - pods
   verbs:
   - list
@@ -26,6 +33,14 @@ rules:
   - pods/eviction
   verbs:
   - create
+- apiGroups:
+  - ""
+  resourceNames:
+  - kubernetes
+  resources:
+  - services
+  verbs:
+  - get
 - apiGroups:
   - apiextensions.k8s.io
   resourceNames:
@@ -118,6 +133,7 @@ rules:
   - ""
   resourceNames:
   - extension-apiserver-authentication
+  - kubeadm-config
   resources:
   - configmaps
   verbs:

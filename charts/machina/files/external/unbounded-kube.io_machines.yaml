@@ -420,10 +420,8 @@ spec:
                         - message: must be a name, an IPv4 or an IPv6 address, with
                             or without :port, such as 10.0.0.7, node1:2222 or [fd00::7]:22;
                             the user goes in username
-                          rule: 'isIP(self) || (self.matches(''^[[][0-9a-fA-F:.]+[]](:[0-9]+)?$'')
-                            ? self.contains(''::'') || self.split('':'').size() >
-                            6 ? isIP(self.substring(1, self.indexOf('']''))) : false
-                            : self.matches(''^[a-zA-Z0-9_]([a-zA-Z0-9_-]*[a-zA-Z0-9])?([.][a-zA-Z0-9_]([a-zA-Z0-9_-]*[a-zA-Z0-9])?)*[.]?(:[0-9]+)?$'')
+                          rule: 'isIP(self) || (self.matches(''^[[][0-9a-fA-F]*:[0-9a-fA-F:.]+[]](:[0-9]+)?$'')
+                            ? isIP(self.substring(1, self.indexOf('']''))) : self.matches(''^[a-zA-Z0-9_]([a-zA-Z0-9_-]*[a-zA-Z0-9])?([.][a-zA-Z0-9_]([a-zA-Z0-9_-]*[a-zA-Z0-9])?)*[.]?(:[0-9]+)?$'')
                             && (!self.matches(''^[0-9.]+(:|$)'') || isIP(self.split('':'')[0])))'
                         - message: the port must be from 1 to 65535
                           rule: isIP(self) || !self.matches(':[0-9]+$') || (self.matches(':[1-9][0-9]{0,4}$')
@@ -511,10 +509,9 @@ spec:
                               - message: must be a name, an IPv4 or an IPv6 address,
                                   with or without :port, such as 10.0.0.7, node1:2222
                                   or [fd00::7]:22; the user goes in username
-                                rule: 'isIP(self) || (self.matches(''^[[][0-9a-fA-F:.]+[]](:[0-9]+)?$'')
-                                  ? self.contains(''::'') || self.split('':'').size()
-                                  > 6 ? isIP(self.substring(1, self.indexOf('']'')))
-                                  : false : self.matches(''^[a-zA-Z0-9_]([a-zA-Z0-9_-]*[a-zA-Z0-9])?([.][a-zA-Z0-9_]([a-zA-Z0-9_-]*[a-zA-Z0-9])?)*[.]?(:[0-9]+)?$'')
+                                rule: 'isIP(self) || (self.matches(''^[[][0-9a-fA-F]*:[0-9a-fA-F:.]+[]](:[0-9]+)?$'')
+                                  ? isIP(self.substring(1, self.indexOf('']''))) :
+                                  self.matches(''^[a-zA-Z0-9_]([a-zA-Z0-9_-]*[a-zA-Z0-9])?([.][a-zA-Z0-9_]([a-zA-Z0-9_-]*[a-zA-Z0-9])?)*[.]?(:[0-9]+)?$'')
                                   && (!self.matches(''^[0-9.]+(:|$)'') || isIP(self.split('':'')[0])))'
                               - message: the port must be from 1 to 65535
                                 rule: isIP(self) || !self.matches(':[0-9]+$') || (self.matches(':[1-9][0-9]{0,4}$')
@@ -606,9 +603,8 @@ spec:
                     - message: must be a name, an IPv4 or an IPv6 address, with or
                         without :port, such as 10.0.0.7, node1:2222 or [fd00::7]:22;
                         the user goes in username
-                      rule: 'isIP(self) || (self.matches(''^[[][0-9a-fA-F:.]+[]](:[0-9]+)?$'')
-                        ? self.contains(''::'') || self.split('':'').size() > 6 ?
-                        isIP(self.substring(1, self.indexOf('']''))) : false : self.matches(''^[a-zA-Z0-9_]([a-zA-Z0-9_-]*[a-zA-Z0-9])?([.][a-zA-Z0-9_]([a-zA-Z0-9_-]*[a-zA-Z0-9])?)*[.]?(:[0-9]+)?$'')
+                      rule: 'isIP(self) || (self.matches(''^[[][0-9a-fA-F]*:[0-9a-fA-F:.]+[]](:[0-9]+)?$'')
+                        ? isIP(self.substring(1, self.indexOf('']''))) : self.matches(''^[a-zA-Z0-9_]([a-zA-Z0-9_-]*[a-zA-Z0-9])?([.][a-zA-Z0-9_]([a-zA-Z0-9_-]*[a-zA-Z0-9])?)*[.]?(:[0-9]+)?$'')
                         && (!self.matches(''^[0-9.]+(:|$)'') || isIP(self.split('':'')[0])))'
                     - message: the port must be from 1 to 65535
                       rule: isIP(self) || !self.matches(':[0-9]+$') || (self.matches(':[1-9][0-9]{0,4}$')
@@ -709,8 +705,9 @@ spec:
             x-kubernetes-validations:
             - message: kubernetes.nodeRef cannot change; delete the Machine and create
                 it again
-              rule: '!has(self.kubernetes) || !has(oldSelf.kubernetes) || self.kubernetes.?nodeRef
-                == oldSelf.kubernetes.?nodeRef'
+              rule: '!has(self.kubernetes) || !has(oldSelf.kubernetes) || (has(self.kubernetes.nodeRef)
+                ? has(oldSelf.kubernetes.nodeRef) && self.kubernetes.nodeRef.name
+                == oldSelf.kubernetes.nodeRef.name : !has(oldSelf.kubernetes.nodeRef))'
           status:
             description: Status is what machina last saw. It can be rebuilt from the
               record on the host.
