@@ -1,0 +1,134 @@
+package inventory
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"unbounded-kube.io/machina/internal/cli/sshconfig"
+)
+
+const (
+	varHost         = "ansible_host"
+	varPort         = "ansible_port"
+	varUser         = "ansible_user"
+	varKey          = "ansible_ssh_private_key_file"
+	varPassword     = "ansible_password"
+	varSudoPassword = "ansible_become_password"
+	varConnection   = "ansible_connection"
+	varCommonArgs   = "ansible_ssh_common_args"
+	varExtraArgs    = "ansible_ssh_extra_args"
+	varArgs         = "ansible_ssh_args"
+)
+
+var synonyms = map[string]string{
+	"ansible_ssh_host": varHost, "ansible_ssh_port": varPort, "ansible_ssh_user": varUser,
+	"ansible_private_key_file": varKey, "ansible_ssh_pass": varPassword, "ansible_ssh_password": varPassword,
+	"ansible_become_pass": varSudoPassword, "ansible_sudo_pass": varSudoPassword, "ansible_sudo_password": varSudoPassword,
+}
+
+type variable struct {
+	text string
+	// unusable says why there is no text. That matters only if the variable is one that machina reads.
+	unusable string
+}
+
+type variables map[string]variable
+
+func (v variables) set(name string, value variable) {
+	if lower := strings.ToLower(name); strings.HasPrefix(lower, "ansible_") {
+		name = cmp.Or(synonyms[lower], lower)
+	}
+	v[name] = value
+}
+
+func (v variables) priority() int {
+	if priority, err := strconv.Atoi(v["ansible_group_priority"].text); err == nil {
+		return priority
+	}
+	return 1
+}
+
+var reference = regexp.MustCompile(`\{\{\s*(\w+)\s*\}\}`)
+
+// text returns a variable with each plain {{ name }} filled in. The rest of Jinja is refused.
+func (v variables) text(name string) (string, error) {
+	const maxReferences, maxLength = 32, 8192
+	value := v[name]
+	for range maxReferences {
+		if value.unusable != "" {
+			return "", fmt.Errorf("%s %s", name, value.unusable)
+		}
+		found := reference.FindStringSubmatch(value.text)
+		if found == nil || len(value.text) > maxLength {
+			break
+		}
+		other, ok := v[found[1]]
+		if !ok {
+			return "", fmt.Errorf("%s refers to a variable that the inventory does not set", name)
+		}
+		value = variable{strings.Replace(value.text, found[0], other.text, 1), other.unusable}
+	}
+	if strings.Contains(value.text, "{{") || strings.Contains(value.text, "{%") {
+		return "", fmt.Errorf("%s is a template that only Ansible can fill in", name)
+	}
+	return value.text, nil
+}
+
+func overSSH(connection string) bool {
+	switch strings.ToLower(connection[strings.LastIndex(connection, ".")+1:]) {
+	case "", "ssh", "smart", "paramiko", "paramiko_ssh", "libssh":
+		return true
+	}
+	return false
+}
+
+// fill sets how a host is reached from its variables.
+func (a *ansible) fill(host *Host, vars variables) error {
+	var mistake error
+	get := func(name string) string {
+		text, err := vars.text(name)
+		mistake = cmp.Or(mistake, err)
+		return strings.TrimSpace(text)
+	}
+	address, user, port, key := get(varHost), get(varUser), get(varPort), get(varKey)
+	args := get(varArgs) + " " + get(varCommonArgs) + " " + get(varExtraArgs)
+	if mistake != nil {
+		return fmt.Errorf("%w; write its value out", mistake)
+	}
+	options, err := sshconfig.ParseOptions(args)
+	if err != nil {
+		return fmt.Errorf("the options for ssh: %w", err)
+	}
+	d, err := destination(cmp.Or(address, host.Name), cmp.Or(user, options.User), cmp.Or(port, options.Port))
+	if err != nil {
+		return err
+	}
+	d.IdentityFile, d.Jumps = cmp.Or(key, options.IdentityFile), options.Jumps
+	host.Destination = d
+
+	// Passwords are usually in a vault, and the flags can stand in for them.
+	if host.Password, err = vars.text(varPassword); err != nil {
+		a.note("%v, so it is left out; --ask-password can stand in", err)
+	}
+	if host.SudoPassword, err = vars.text(varSudoPassword); err != nil {
+		a.note("%v, so it is left out; --ask-sudo-password can stand in", err)
+	}
+	return nil
+}
+
+// destination joins an address with the user and the port that were given beside it.
+func destination(address, user, port string) (sshconfig.Destination, error) {
+	if address == "" {
+		return sshconfig.Destination{}, errors.New("the address is missing")
+	}
+	d, err := sshconfig.ParseDestination(address)
+	if err == nil && port != "" {
+		port, err = sshconfig.ParsePort(port)
+	}
+	d.User, d.Port = cmp.Or(d.User, user), cmp.Or(d.Port, port)
+	return d, err
+}

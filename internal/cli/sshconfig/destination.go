@@ -1,0 +1,72 @@
+package sshconfig
+
+import (
+	"fmt"
+	"net"
+	"net/netip"
+	"strconv"
+	"strings"
+)
+
+// Destination is a host as one names it to ssh. What is empty is left to the config.
+type Destination struct {
+	User, Host, Port string
+	// IdentityFile is tried before those of the config.
+	IdentityFile string
+	// Jumps are the bastions, outermost first. Nil leaves them to the config; empty means none.
+	Jumps []Destination
+}
+
+// ParseDestination reads [ssh://][user@]host[:port].
+func ParseDestination(text string) (Destination, error) {
+	var d Destination
+	d.Host = strings.TrimPrefix(strings.TrimSpace(text), "ssh://")
+	if at := strings.LastIndex(d.Host, "@"); at >= 0 {
+		d.User, d.Host = d.Host[:at], d.Host[at+1:]
+		if strings.Contains(d.User, ":") {
+			return d, fmt.Errorf("the address of %s seems to hold a password; give only user@host", d.Host)
+		}
+		if d.User == "" {
+			return d, fmt.Errorf("%q has no user before the @", text)
+		}
+	}
+	if _, err := netip.ParseAddr(strings.Trim(d.Host, "[]")); err == nil {
+		d.Host = strings.Trim(d.Host, "[]")
+	} else if strings.Contains(d.Host, ":") {
+		if d.Host, d.Port, err = net.SplitHostPort(d.Host); err != nil {
+			return d, fmt.Errorf("%q is not [user@]host[:port]; an IPv6 address with a port goes in brackets", text)
+		}
+		if d.Port, err = ParsePort(d.Port); err != nil {
+			return d, fmt.Errorf("%q: %w", text, err)
+		}
+	}
+	if d.Host == "" {
+		return d, fmt.Errorf("%q names no host", text)
+	}
+	return d, nil
+}
+
+// ParsePort checks a port and returns it without leading zeros.
+func ParsePort(text string) (string, error) {
+	port, err := strconv.ParseUint(text, 10, 16)
+	if err != nil || port == 0 {
+		return "", fmt.Errorf("the port must be a number from 1 to 65535, not %q", text)
+	}
+	return strconv.FormatUint(port, 10), nil
+}
+
+// ParseJumps reads the value of ProxyJump: destinations with commas between them, or "none".
+func ParseJumps(text string) ([]Destination, error) {
+	jumps := []Destination{}
+	if strings.EqualFold(text, "none") {
+		return jumps, nil
+	}
+	for part := range strings.SplitSeq(text, ",") {
+		jump, err := ParseDestination(part)
+		if err != nil {
+			return nil, fmt.Errorf("bastion: %w", err)
+		}
+		jumps = append(jumps, jump)
+	}
+	return jumps, nil
+}

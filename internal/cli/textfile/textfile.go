@@ -1,0 +1,49 @@
+// Package textfile reads text files as editors and spreadsheets save them.
+package textfile
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MaxSize is the most that Read takes.
+const MaxSize = 16 << 20
+
+var newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// Read returns a file's text as UTF-8, with \n for line ends and no byte order mark.
+func Read(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, MaxSize+1))
+	if err != nil {
+		return "", err
+	}
+	if len(data) > MaxSize {
+		return "", fmt.Errorf("%s is larger than %d MiB; is this the right file?", path, MaxSize>>20)
+	}
+	text, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(data))
+	if err != nil || strings.ContainsRune(text, 0) {
+		return "", fmt.Errorf("%s is not text; save it as UTF-8 text, or a spreadsheet as CSV", path)
+	}
+	return newlines.Replace(text), nil
+}
+
+// ExpandHome puts the user's home directory in place of a leading ~, as a shell would have.
+func ExpandHome(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		if home, err := os.UserHomeDir(); err == nil {
+			return filepath.Join(home, rest)
+		}
+	}
+	return path
+}
