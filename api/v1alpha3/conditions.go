@@ -58,6 +58,7 @@ const (
 	ReasonClusterError         Reason = "ClusterError"
 	ReasonNodeNameTaken        Reason = "NodeNameTaken"
 	ReasonHostInUse            Reason = "HostInUse"
+	ReasonRecordLost           Reason = "RecordLost"
 	ReasonJoinTimedOut         Reason = "JoinTimedOut"
 	ReasonCertificateRefused   Reason = "CertificateRefused"
 	ReasonNoPodNetwork         Reason = "NoPodNetwork"

@@ -57,7 +57,7 @@ note_restart() {
 	*) units= ;;
 	esac
 	for unit in $units; do
-		[ "$mode" = repair ] && never_read "$unit" "$1" || : >"$STATE/restart-$unit"
+		if [ "$mode" != repair ] || ! never_read "$unit" "$1"; then : >"$STATE/restart-$unit"; fi
 	done
 }
 
@@ -76,7 +76,8 @@ prepare_kernel() {
 	while read -r key _ value; do
 		case $key in '#'*) continue ;; esac
 		setting=/proc/sys/${key#-}
-		[ -e "$setting" ] && read -r now <"$setting" || continue
+		[ -e "$setting" ] || continue
+		read -r now <"$setting"
 		[ "$now" = "$value" ] || echo "$value" >"$setting"
 	done </etc/sysctl.d/90-machina.conf
 }

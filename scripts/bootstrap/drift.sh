@@ -27,7 +27,9 @@ drift() {
 		esac
 		[ "$(systemctl is-enabled "$unit" 2>/dev/null)" != disabled ] || reply drift "$unit was disabled"
 	done
-	[ -s "$REGISTRATION/labels.env" ] && [ -s "$REGISTRATION/taints.conf" ] || reply drift "$REGISTRATION was incomplete"
+	for path in "$REGISTRATION/labels.env" "$REGISTRATION/taints.conf"; do
+		[ -s "$path" ] || reply drift "$path was missing"
+	done
 	# While the host boots or shuts down, a unit that is not running is not a fault.
 	reply system "$(systemctl is-system-running 2>/dev/null || true)"
 }

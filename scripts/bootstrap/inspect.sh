@@ -15,6 +15,7 @@ inspect() {
 	if has gzip; then reply gzip yes; fi
 	if uses_resolved_stub; then reply resolved yes; fi
 
+	if exists "$RELEASES/kubelet/current"; then reply installed yes; fi
 	[ -e "$STATE/record.json" ] || return 0
 	reply_text stored_record <"$STATE/record.json"
 	reply job "$(property machina-job ActiveState)"

@@ -44,6 +44,8 @@ follow_job() {
 	done
 	report_job
 	reply exit "$(cat "$JOB/exit" 2>/dev/null || echo stopped)"
+	# After a reset nothing is left, in memory either.
+	[ -d "$STATE" ] || rm -rf "$RUN"
 }
 
 report_job() {

@@ -7,7 +7,7 @@ preflight() {
 	for tool in $TOOLS; do
 		has "$tool" || reply missing_tool "$tool"
 	done
-	if has curl || has wget; then reply downloader yes; fi
+	if { has curl || has wget; } && has tar && has gzip; then reply downloader yes; fi
 	if [ -f /sys/fs/cgroup/cgroup.controllers ]; then
 		reply cgroup_v2 "$(cat /sys/fs/cgroup/cgroup.controllers)"
 	else

@@ -42,6 +42,7 @@ start_kubelet() {
 	fi
 	systemctl start kubelet || unit_failed kubelet
 	rm -f "$STATE/restart-kubelet"
+	reply kubelet_started "$(started kubelet)"
 }
 
 restart_all() {

@@ -1,0 +1,49 @@
+package provision
+
+import (
+	"context"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
+)
+
+// Assessment is what a join would find on a host, and what it would change.
+type Assessment struct {
+	Host        v1alpha3.HostFacts `json:"host"`
+	Fingerprint string             `json:"fingerprint"`
+	// Owner is the Machine of this cluster that has the host already.
+	Owner    string    `json:"owner,omitempty"`
+	Findings []Finding `json:"findings"`
+	NodeIP   string    `json:"nodeIP,omitempty"`
+	// Programs are the folders that would be filled, and Files the files that would be written.
+	Programs []string `json:"programs"`
+	Files    []string `json:"files"`
+}
+
+// Check runs the preflight checks alone, and changes nothing. It uses only Config, Cluster and Dialer.
+func (p *MachineProvisioner) Check(ctx context.Context, req Request) (Assessment, error) {
+	conn, err := p.Dialer.Connect(ctx, req.Target)
+	if err != nil {
+		return Assessment{}, err
+	}
+	defer conn.Close()
+
+	v := p.newVisit(conn, req)
+	var a Assessment
+	if err := v.inspect(ctx, "preflight"); err != nil {
+		record, _ := parseRecord(v.recordText) // nil, unless the error was about its owner
+		if record == nil || !record.Cluster.same(clusterID(p.Cluster)) {
+			return a, err
+		}
+		v.record = record
+	}
+	if v.record != nil {
+		a.Owner = v.record.Machine
+	}
+	a.Host, a.Fingerprint, a.Findings = *v.hostFacts(), conn.Fingerprint(), v.findings()
+	a.NodeIP, _ = v.facts.chooseAddress(v.Goal.NodeIP, "") // among the findings
+	for _, ref := range Refs(v.Goal.Release, v.facts.arch) {
+		a.Programs = append(a.Programs, releaseDir(ref))
+	}
+	a.Files = v.node(a.NodeIP, "").paths()
+	return a, nil
+}

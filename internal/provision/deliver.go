@@ -1,0 +1,164 @@
+package provision
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/artifact"
+	"unbounded-kube.io/machina/internal/config"
+	"unbounded-kube.io/machina/internal/failure"
+	"unbounded-kube.io/machina/internal/reach"
+)
+
+const (
+	// One file of at least trialSize goes first, as it is, to time the link.
+	trialSize = 4 << 20
+	// Below slowLink, in bytes a second, unzipping on the host costs less than it saves on the wire.
+	slowLink = 30 << 20
+)
+
+// deliver runs s, which must include deliver.sh, and puts on the host the programs that it lacks.
+func (v *visit) deliver(ctx context.Context, s *script, programs []program) error {
+	v.progress.begin("deliver")
+	s.call("begin_delivery").call("drop_partial_files")
+	twins := map[string]string{}
+	for path, sum := range v.facts.programs {
+		twins[sum] = path
+	}
+	var missing []program
+	for _, p := range programs {
+		switch {
+		case v.facts.programs[p.path()] == p.SHA256:
+		case twins[p.SHA256] != "":
+			s.call("reuse", p.path(), p.SHA256, twins[p.SHA256])
+		default:
+			missing = append(missing, p)
+		}
+	}
+	var err error
+	switch {
+	case len(missing) == 0:
+		_, err = v.run(ctx, s)
+	case v.Config.Artifacts.Delivery == config.Pull:
+		err = v.pull(ctx, s, missing)
+	default:
+		err = v.push(ctx, s, missing)
+	}
+	if err != nil {
+		return err
+	}
+	for _, p := range programs {
+		v.facts.programs[p.path()] = p.SHA256
+	}
+	return nil
+}
+
+// pull has the host download. Its downloader ends a stall, so the command has no deadline.
+func (v *visit) pull(ctx context.Context, s *script, missing []program) error {
+	if v.Goal != nil {
+		s.export(proxyVariables(v.Goal.Spec.Proxy, v.Cluster))
+	}
+	var last *artifact.Release
+	for _, p := range missing {
+		if p.release != last {
+			last = p.release
+			s.call("download", last.URL, last.SHA256)
+			v.progress.note("the host downloads " + last.Ref.String())
+		}
+		if last.Archive {
+			s.call("unpack", p.path(), p.SHA256, p.Member)
+		} else {
+			s.call("unpack", p.path(), p.SHA256)
+		}
+	}
+	return v.exchange(ctx, "deliver", reach.Command{Script: s.String()}, &replies{})
+}
+
+func (v *visit) push(ctx context.Context, s *script, missing []program) error {
+	release, err := v.conn.AcquireTransfer(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+
+	t := &transfer{visit: v}
+	for _, p := range missing {
+		t.total += p.Size
+	}
+	slices.SortStableFunc(missing, func(a, b program) int { return cmp.Compare(a.Size, b.Size) })
+	trial := slices.IndexFunc(missing, func(p program) bool { return p.Size >= trialSize })
+	zipped := false
+	if trial >= 0 && v.facts.has("gzip") {
+		if len(missing) == 1 {
+			// An upgrade of kubelet alone has nothing to try the link with, and is not in a hurry: it is staged.
+			zipped = true
+		} else {
+			took, err := t.send(ctx, s, missing[trial:trial+1], false)
+			if err != nil {
+				return err
+			}
+			zipped = float64(missing[trial].Size)/took.Seconds() < slowLink
+			missing = slices.Delete(missing, trial, trial+1)
+			s = v.script("deliver", "deliver").call("begin_delivery")
+		}
+	}
+	if _, err := t.send(ctx, s, missing, zipped); err != nil {
+		return err
+	}
+	v.progress.note(fmt.Sprintf("sent %.1f MiB, as %.1f MiB on the wire", float64(t.total)/(1<<20), float64(t.wire)/(1<<20)))
+	return nil
+}
+
+// send appends the files to s and runs it. It returns how long the host spent receiving them.
+func (t *transfer) send(ctx context.Context, s *script, programs []program, zipped bool) (time.Duration, error) {
+	stall := t.Config.ProvisioningTimeout
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	stream := &stream{transfer: t}
+	defer stream.close()
+	s.call("reply", "receiving", "yes")
+	for _, p := range programs {
+		part, err := stream.add(p, zipped)
+		if err != nil {
+			return 0, t.checkCache(ctx, programs, err)
+		}
+		s.call(map[bool]string{false: "receive", true: "receive_gzip"}[zipped], p.path(), p.SHA256, fmt.Sprint(part.size))
+	}
+	stream.watchdog = time.AfterFunc(stall, func() {
+		cancel(failure.Errorf(v1alpha3.ReasonTimedOut, "step deliver made no progress for %s; check the link and the host's disk", stall))
+	})
+	defer stream.watchdog.Stop()
+
+	began := time.Now()
+	out := &replies{stream: func(key, _ string) bool {
+		if key == "receiving" {
+			began = time.Now()
+		}
+		return false
+	}}
+	err := t.exchange(ctx, "deliver", reach.Command{Script: s.String(), Input: stream, InputSize: stream.size}, out)
+	if errors.Is(err, errCacheDamaged) || out.last("reason") == string(v1alpha3.ReasonArtifactUnavailable) || strings.Contains(string(out.other), "gzip:") {
+		err = t.checkCache(context.WithoutCancel(ctx), programs, err)
+	}
+	return time.Since(began), err
+}
+
+// checkCache drops what is damaged in the cache, so that the next attempt fetches it again.
+func (t *transfer) checkCache(ctx context.Context, programs []program, cause error) error {
+	checked := map[*artifact.Release]bool{}
+	for _, p := range programs {
+		if !checked[p.release] {
+			checked[p.release] = true
+			if err := t.Store.Verify(ctx, p.release); err != nil {
+				cause = err
+			}
+		}
+	}
+	return cause
+}

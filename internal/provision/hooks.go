@@ -1,0 +1,79 @@
+package provision
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/failure"
+)
+
+type hook struct {
+	name, text string
+	timeout    time.Duration
+}
+
+func (v *visit) readHooks(ctx context.Context, when v1alpha3.HookPoint) ([]hook, error) {
+	var hooks []hook
+	for _, h := range v.Hooks {
+		if h.When != when {
+			continue
+		}
+		text, err := v.readHook(ctx, h)
+		if err != nil {
+			return nil, err
+		}
+		timeout := v.Config.ProvisioningTimeout
+		if h.Timeout != nil {
+			timeout = h.Timeout.Duration
+		}
+		hooks = append(hooks, hook{h.Name, text, timeout})
+	}
+	return hooks, nil
+}
+
+func (v *visit) readHook(ctx context.Context, h v1alpha3.Hook) (string, error) {
+	ref := h.ConfigMapRef
+	invalid := func(problem string) error {
+		return failure.Errorf(v1alpha3.ReasonSpecInvalid, "hook %s: ConfigMap %s/%s %s; mend it, or remove the hook", h.Name, v1alpha3.Namespace, ref.Name, problem)
+	}
+	cm, err := v.Kube.CoreV1().ConfigMaps(v1alpha3.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return "", invalid("does not exist")
+	} else if err != nil {
+		return "", failure.Errorf(v1alpha3.ReasonClusterError, "read hook %s: %w", h.Name, err)
+	}
+	text := cmp.Or(cm.Data[ref.Key], string(cm.BinaryData[ref.Key]))
+	switch {
+	case text == "":
+		return "", invalid("has nothing under the key " + ref.Key)
+	case strings.Contains(text, "\x00"):
+		return "", invalid("does not hold UTF-8 text under the key " + ref.Key)
+	}
+	return strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n"), nil
+}
+
+func (v *visit) addHooks(j *job, hooks []hook) {
+	if v.Goal != nil {
+		j.export(proxyVariables(v.Goal.Spec.Proxy, v.Cluster))
+	}
+	for _, h := range hooks {
+		j.call("hook", h.name, seconds(h.timeout), h.text)
+		j.limit += h.timeout
+	}
+}
+
+// runHooks runs hooks, and notes in the record that they have run.
+func (v *visit) runHooks(ctx context.Context, hooks []hook, then State) error {
+	j := v.job("hooks", "hook")
+	v.addHooks(j, hooks)
+	next := *v.record
+	next.State = then
+	j.call("save_record", next.text())
+	return v.runJob(ctx, j)
+}

@@ -1,0 +1,103 @@
+package provision
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"unbounded-kube.io/machina/internal/reach"
+)
+
+const (
+	// jobLogWindow is how much of its log a job sends at a time.
+	jobLogWindow = 32768
+	// jobGrace is how long after a job's limit the host has to say that it stopped the job.
+	jobGrace = 30 * time.Second
+)
+
+// job is a script that runs under systemd, so that it outlives the connection and the controller.
+type job struct {
+	*script
+	// limit is how long it may run.
+	limit time.Duration
+}
+
+func (v *visit) job(name string, files ...string) *job {
+	s := v.script(name, append([]string{"job"}, files...)...).
+		set("API_SERVER", v.Cluster.APIServer).
+		set("CA_CERT_BASE64", base64.StdEncoding.EncodeToString(v.Cluster.CACert)).
+		set("CLUSTER_DNS", strings.Join(v.Cluster.DNS, ",")).
+		set("KUBE_VERSION", v.record.Applied.Release.Kubernetes).
+		set("MACHINE_NAME", v.Machine.Name).
+		set("BOOTSTRAP_TOKEN", v.token).
+		call("begin_job")
+	return &job{script: s, limit: v.Config.ProvisioningTimeout}
+}
+
+// runJob starts a job and follows it to its end. If the same job is running already, it follows that one.
+func (v *visit) runJob(ctx context.Context, j *job) error {
+	// Two jobs are the same whichever of them was given the token, unless it is the token that they act on.
+	identity := j.String()
+	if j.name != joinJob {
+		identity = strings.Replace(identity, "BOOTSTRAP_TOKEN="+quote(v.token), "BOOTSTRAP_TOKEN=''", 1)
+	}
+	starter := v.script(j.name, "job").call("start_job", digest(identity), seconds(j.limit), j.String()).call("follow_job")
+
+	var log string
+	out := &replies{stream: func(key, value string) bool {
+		switch key {
+		case "step":
+			v.jobStep(value)
+		case "log":
+			log = decodeText(value)
+			if len(log) >= jobLogWindow {
+				// The first line is cut, and could hold the end of a secret.
+				log = "…" + log[min(strings.IndexByte(log+"\n", '\n'), 256):]
+			}
+			v.progress.jobOutput(v.hide.clean(log[:strings.LastIndexByte(log, '\n')+1]))
+		default:
+			return false
+		}
+		return true
+	}}
+	ctx, cancel := context.WithTimeoutCause(ctx, j.limit+jobGrace, timedOut(j.name, j.limit, ""))
+	defer cancel()
+	defer v.progress.jobEnded()
+	if err := v.exchange(ctx, j.name, reach.Command{Script: starter.String()}, out); err != nil {
+		return err
+	}
+
+	log = v.hide.clean(log)
+	if log != "" {
+		v.progress.jobOutput(strings.TrimSuffix(log, "\n") + "\n")
+	}
+	step := cmp.Or(v.progress.current(), j.name)
+	if _, own, found := strings.Cut(log, "==> "+step+"\n"); found {
+		log = own
+	}
+	switch code := out.last("exit"); code {
+	case "0":
+		return nil
+	case "stopped":
+		return timedOut(step, j.limit, log)
+	default:
+		return stepFailed(step, v.hide.word(code), out, log)
+	}
+}
+
+// jobStep takes "NANOSECONDS NAME". Steps arrive in batches, so they are timed by the host's clock.
+func (v *visit) jobStep(value string) {
+	stamp, name, _ := strings.Cut(value, " ")
+	at := time.Now()
+	if nanos, err := strconv.ParseInt(stamp, 10, 64); err == nil {
+		at = time.Unix(0, nanos).Add(-v.facts.clockAhead)
+	}
+	v.progress.beginAt(v.hide.word(name), at)
+}
+
+func seconds(d time.Duration) string { return fmt.Sprint(int64(math.Ceil(d.Seconds()))) }

@@ -1,0 +1,47 @@
+package provision
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"strings"
+)
+
+// chooseAddress picks the Node's address. It keeps the one in use for as long as that fits nodeIP.
+func (f *facts) chooseAddress(nodeIP, inUse string) (string, error) {
+	routed := f.last("route_from")
+	var fitting, all []string
+	for _, a := range f.addresses {
+		all = append(all, fmt.Sprintf("%s on %s", a.ip, a.link))
+		if nodeIP == "" || a.fits(nodeIP) {
+			fitting = append(fitting, a.ip.String())
+		}
+	}
+	for _, preferred := range []string{inUse, routed} {
+		for _, candidate := range fitting {
+			if candidate == preferred {
+				return candidate, nil
+			}
+		}
+	}
+	has := head(strings.Join(all, ", "), 400)
+	switch {
+	case len(all) == 0:
+		return "", errors.New("the host has no address beyond loopback, or lacks the ip command")
+	case nodeIP == "":
+		return "", fmt.Errorf("none of the host's addresses (%s) routes to the API server; set spec.nodeIP", has)
+	case len(fitting) == 0:
+		return "", fmt.Errorf("nodeIP %s matches none of the host's addresses (%s); correct spec.nodeIP", nodeIP, has)
+	}
+	return fitting[0], nil
+}
+
+func (a address) fits(nodeIP string) bool {
+	if ip, err := netip.ParseAddr(nodeIP); err == nil {
+		return ip == a.ip
+	}
+	if prefix, err := netip.ParsePrefix(nodeIP); err == nil {
+		return prefix.Contains(a.ip)
+	}
+	return nodeIP == a.link
+}

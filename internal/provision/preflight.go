@@ -1,0 +1,206 @@
+package provision
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/config"
+	"unbounded-kube.io/machina/internal/failure"
+)
+
+const (
+	// tools are what the scripts, kubelet and containerd run, beyond the shell's own commands.
+	tools = "base64 cat cp cut date dd df find flock grep ip ln mount mv readlink sed sha256sum sort stat sync tail timeout tr umount systemctl systemd-run journalctl"
+
+	oldestSystemd = 236 // the first with systemd-run --collect
+	maxClockSkew  = time.Minute
+	minFreeKiB    = 1 << 20
+)
+
+// Finding is a reason not to join a host.
+type Finding struct {
+	Check v1alpha3.PreflightCheck `json:"check"`
+	// Message gives the cause and the remedy.
+	Message string `json:"message"`
+	// Ignored says that ignorePreflight names the check.
+	Ignored bool `json:"ignored,omitempty"`
+}
+
+// checks each return what is wrong, or nothing.
+var checks = []struct {
+	name v1alpha3.PreflightCheck
+	find func(*visit) string
+}{
+	{v1alpha3.CheckSystemd, (*visit).checkSystemd},
+	{v1alpha3.CheckLibc, (*visit).checkLibc},
+	{v1alpha3.CheckArchitecture, (*visit).checkArchitecture},
+	{v1alpha3.CheckTools, (*visit).checkTools},
+	{v1alpha3.CheckCgroups, (*visit).checkCgroups},
+	{v1alpha3.CheckKernelModules, (*visit).checkKernelModules},
+	{v1alpha3.CheckClockSkew, (*visit).checkClock},
+	{v1alpha3.CheckHostsFile, (*visit).checkHostsFile},
+	{v1alpha3.CheckDiskSpace, (*visit).checkDiskSpace},
+	{v1alpha3.CheckKubeletPort, (*visit).checkKubeletPort},
+	{v1alpha3.CheckAPIServerRoute, (*visit).checkAPIServerRoute},
+	{v1alpha3.CheckNodeIP, (*visit).checkNodeIP},
+	{v1alpha3.CheckExistingKubelet, (*visit).checkExistingKubelet},
+	{v1alpha3.CheckExistingRuntime, (*visit).checkExistingRuntime},
+	{v1alpha3.CheckLeftovers, (*visit).checkLeftovers},
+}
+
+func (v *visit) findings() []Finding {
+	var found []Finding
+	for _, check := range checks {
+		if message := check.find(v); message != "" {
+			found = append(found, Finding{check.name, head(v.hide.clean(message), 600), v.ignores(check.name)})
+		}
+	}
+	return found
+}
+
+// preflight fails with every finding that is not ignored. Given checks, it heeds only those.
+func (v *visit) preflight(only ...v1alpha3.PreflightCheck) error {
+	var lines []string
+	for _, f := range v.findings() {
+		if !f.Ignored && (only == nil || slices.Contains(only, f.Check)) {
+			lines = append(lines, fmt.Sprintf("[%s] %s.", f.Check, f.Message))
+		}
+	}
+	if lines == nil {
+		return nil
+	}
+	return failure.Errorf(v1alpha3.ReasonPreflightFailed, "%s To go on regardless, name a check in kubernetes.ignorePreflight.", strings.Join(lines, " "))
+}
+
+func when(wrong bool, format string, args ...any) string {
+	if !wrong {
+		return ""
+	}
+	return fmt.Sprintf(format, args...)
+}
+
+func (v *visit) checkSystemd() string {
+	if !v.facts.has("systemd") {
+		return "the host was not booted with systemd; use a distribution that is"
+	}
+	n := v.facts.number("systemd")
+	return when(n < oldestSystemd, "systemd is version %d; upgrade to %d or later", n, oldestSystemd)
+}
+
+func (v *visit) checkLibc() string {
+	return when(!strings.HasPrefix(v.facts.last("glibc"), "glibc"), "the host has no glibc, which kubelet needs; use a distribution that is not built on musl")
+}
+
+func (v *visit) checkArchitecture() string {
+	return when(v.facts.arch != "amd64" && v.facts.arch != "arm64", "the host is %s; use an amd64 or arm64 one", v.facts.arch)
+}
+
+func (v *visit) checkTools() string {
+	missing := slices.Clone(v.facts.all("missing_tool"))
+	if v.Config.Artifacts.Delivery == config.Pull && !v.facts.has("downloader") {
+		missing = append(missing, "curl or wget, with tar and gzip (for artifacts.delivery: Pull)")
+	}
+	return when(missing != nil, "the host lacks %s; install what is missing", strings.Join(missing, ", "))
+}
+
+func (v *visit) checkCgroups() string {
+	controllers := strings.Fields(v.facts.last("cgroup_v2") + " " + v.facts.last("cgroup_v1"))
+	for _, needed := range []string{"cpu", "memory", "pids"} {
+		if !slices.Contains(controllers, needed) {
+			return fmt.Sprintf("the %s control group is not available; boot with cgroup_enable=%[1]s", needed)
+		}
+	}
+	kubelet, _ := version.ParseGeneric(v.Goal.Release.Kubernetes) // NewGoal has parsed it
+	refused := !v.facts.has("cgroup_v2") && kubelet.AtLeast(version.MajorMinor(1, 35)) && string(v.Goal.kubelet["failCgroupV1"]) != "false"
+	return when(refused, "kubelet %s does not start on cgroup v1; boot with systemd.unified_cgroup_hierarchy=1, or set kubeletConfig.failCgroupV1: false", v.Goal.Release.Kubernetes)
+}
+
+func (v *visit) checkKernelModules() string {
+	return when(!v.facts.has("overlay") && !v.Goal.Spec.Runtime.UseExisting, "the kernel has no overlay file system; install its modules, and reboot if it was upgraded")
+}
+
+func (v *visit) checkClock() string {
+	direction := "ahead of"
+	if v.facts.clockAhead < 0 {
+		direction = "behind"
+	}
+	skew := v.facts.clockAhead.Abs()
+	return when(skew > maxClockSkew, "the clock is about %d min %s the controller's, which breaks certificates; set it, with timedatectl set-ntp true", int(skew.Round(time.Minute).Minutes()), direction)
+}
+
+func (v *visit) checkHostsFile() string {
+	return when(!v.facts.has("hosts_file"), "/etc/hosts is missing, and no pod starts without it; create it")
+}
+
+func (v *visit) checkDiskSpace() string {
+	var tight []string
+	for _, line := range v.facts.all("free") {
+		number, directory, _ := strings.Cut(line, " ")
+		if free, err := strconv.ParseInt(number, 10, 64); err == nil && free < minFreeKiB && !slices.Contains(tight, directory) {
+			tight = append(tight, directory)
+		}
+	}
+	return when(tight != nil, "less than 1 GiB is free in %s; make room", strings.Join(tight, " and "))
+}
+
+func (v *visit) checkKubeletPort() string {
+	return when(v.facts.has("port_taken"), "port 10250, which kubelet needs, is taken; stop what listens on it")
+}
+
+func (v *visit) checkAPIServerRoute() string {
+	if v.facts.has("api_unresolved") {
+		return fmt.Sprintf("the host cannot resolve the name in %s; mend its DNS, or set apiServerEndpoint", v.Cluster.APIServer)
+	}
+	return when(v.facts.has("api_unreachable"), "the host cannot connect to %s; open the route or the firewall, or set apiServerEndpoint", v.Cluster.APIServer)
+}
+
+func (v *visit) checkNodeIP() string {
+	_, err := v.facts.chooseAddress(v.Goal.NodeIP, "")
+	return when(err != nil, "%v", err)
+}
+
+func (v *visit) checkExistingKubelet() string {
+	units := v.facts.all("other_kubelet")
+	return when(units != nil, "another kubelet is installed (%s); remove it with the tool that put it there", strings.Join(units, ", "))
+}
+
+func (v *visit) checkExistingRuntime() string {
+	sockets, unit := v.facts.all("runtime_socket"), v.facts.last("other_containerd")
+	const enableCRI = `remove "cri" from disabled_plugins in /etc/containerd/config.toml and restart containerd`
+	switch existing := v.Goal.Spec.Runtime.UseExisting; {
+	case existing && v.existingSocket() == "":
+		return "runtime.useExisting is set, but no containerd, CRI-O or cri-dockerd is running; start one, or unset it"
+	case existing:
+		return when(v.existingSocket() == containerdSocket && v.facts.has("cri_disabled"), "the host's containerd has CRI turned off, as Docker ships it; %s", enableCRI)
+	case unit == "" && !slices.Contains(sockets, containerdSocket):
+		return ""
+	case v.facts.has("cri_disabled"):
+		return "the host has a containerd of its own with CRI turned off, as Docker ships it; uninstall it, or " + enableCRI + " and set runtime.useExisting"
+	}
+	return "the host has a containerd of its own; set runtime.useExisting, or uninstall it"
+}
+
+// existingSocket takes containerd last: a host with CRI-O or cri-dockerd may have a containerd for Docker's sake.
+func (v *visit) existingSocket() string {
+	for _, socket := range []string{"/run/cri-dockerd.sock", "/run/crio/crio.sock", containerdSocket} {
+		if slices.Contains(v.facts.all("runtime_socket"), socket) {
+			return socket
+		}
+	}
+	return ""
+}
+
+func (v *visit) checkLeftovers() string {
+	paths := slices.Concat(v.facts.all("in_the_way"), v.facts.all("leftover"))
+	return when(len(paths) > 0, "files that machina did not write are in the way (%s); move them away", strings.Join(paths, ", "))
+}
+
+func (v *visit) ignores(check v1alpha3.PreflightCheck) bool {
+	return slices.Contains(v.Goal.Spec.IgnorePreflight, check)
+}

@@ -1,0 +1,122 @@
+package provision
+
+import (
+	"encoding/json"
+	"regexp"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/cluster"
+	"unbounded-kube.io/machina/internal/failure"
+)
+
+// RecordVersion is the format of the record that this release writes. It reads every earlier one.
+const RecordVersion = 1
+
+const recordPath = "/var/lib/machina/record.json"
+
+// Record is what a host remembers: whose it is, and what has been done to it. Status can be rebuilt from it.
+// It names its owner by what survives a restore from backup, and so holds no UID.
+type Record struct {
+	Version int       `json:"version"`
+	Cluster ClusterID `json:"cluster"`
+	Machine string    `json:"machine"`
+	Node    string    `json:"node"`
+	Pool    string    `json:"pool,omitempty"`
+	State   State     `json:"state"`
+
+	// Applied is in use. Previous is what it replaced, kept until the node is known to work. Staged is next.
+	Applied  Install  `json:"applied"`
+	Previous *Install `json:"previous,omitempty"`
+	Staged   *Install `json:"staged,omitempty"`
+
+	Operations v1alpha3.Operations `json:"operations,omitzero"`
+	// RebootFrom is the boot that the last reboot was to end.
+	RebootFrom string               `json:"rebootFrom,omitempty"`
+	Labels     map[string]string    `json:"labels,omitempty"`
+	Taints     []string             `json:"taints,omitempty"`
+	RolledBack *v1alpha3.RolledBack `json:"rolledBack,omitempty"`
+}
+
+// State says how far a host has come.
+type State string
+
+// The states, in order.
+const (
+	Claimed    State = "Claimed"
+	Prepared   State = "Prepared"   // the BeforeJoin hooks have run
+	Registered State = "Registered" // kubelet has its certificate
+	Joined     State = "Joined"     // the AfterJoin hooks have run
+	Resetting  State = "Resetting"
+)
+
+// Install is a goal whose files are stored on the host.
+type Install struct {
+	// Tree names its folder in /var/lib/machina/goals.
+	Tree     string           `json:"tree"`
+	Settings string           `json:"settings"`
+	NodeIP   string           `json:"nodeIP,omitempty"`
+	Address  string           `json:"address"`
+	Release  v1alpha3.Release `json:"release"`
+	// Programs counts the release's files, so that a missing one is noticed without fetching the release.
+	Programs int `json:"programs"`
+	// Socket is that of the host's own runtime, if it is used.
+	Socket string `json:"socket,omitempty"`
+}
+
+// ClusterID names a cluster. Either part may change in a cluster's life, so one that matches is enough.
+type ClusterID struct {
+	Endpoint string `json:"endpoint"`
+	CA       string `json:"ca"`
+}
+
+func clusterID(info cluster.ClusterInfo) ClusterID {
+	return ClusterID{Endpoint: info.APIServer, CA: digest(info.CACert)}
+}
+
+func (c ClusterID) same(other ClusterID) bool {
+	return c.Endpoint == other.Endpoint || c.CA == other.CA
+}
+
+// plainName is what may stand in a path or in status. A record comes from the host, which is not trusted.
+var plainName = regexp.MustCompile(`^[0-9A-Za-z][0-9A-Za-z.+_-]{0,252}$`)
+
+func parseRecord(text string) (*Record, error) {
+	var r Record
+	err := json.Unmarshal([]byte(text), &r)
+	if r.Version > RecordVersion {
+		return nil, failure.Errorf(v1alpha3.ReasonHostInUse, "%s is in format %d, from a newer machina; upgrade the controller", recordPath, r.Version)
+	}
+	if err != nil || !r.sound() {
+		return nil, failure.Errorf(v1alpha3.ReasonHostInUse, "%s is damaged, so machina cannot tell whose host this is; restore it, or clean the host by hand as docs/upgrades.md describes", recordPath)
+	}
+	return &r, nil
+}
+
+func (r *Record) sound() bool {
+	names := []string{r.Machine, r.Node, string(r.State)}
+	for _, install := range r.installs() {
+		names = append(names, install.Tree, install.Settings, install.Release.Kubernetes)
+	}
+	for _, name := range names {
+		if !plainName.MatchString(name) {
+			return false
+		}
+	}
+	return r.Version > 0
+}
+
+// installs lists the goals that the host must keep.
+func (r *Record) installs() []Install {
+	all := []Install{r.Applied}
+	for _, install := range []*Install{r.Previous, r.Staged} {
+		if install != nil {
+			all = append(all, *install)
+		}
+	}
+	return all
+}
+
+func (r *Record) text() string {
+	text, _ := json.Marshal(r) // plain data
+	return string(text)
+}

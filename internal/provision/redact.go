@@ -1,0 +1,90 @@
+package provision
+
+import (
+	"errors"
+	"net/url"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/failure"
+)
+
+const (
+	redacted = "[redacted]"
+	// shortestSecret keeps a one-letter password from being given away by the holes that it leaves.
+	shortestSecret = 4
+	maxMessage     = 4 << 10
+)
+
+var (
+	terminalCodes = regexp.MustCompile(`\x1b(\[[0-9;?]*[ -/]*[@-~]|\][^\a\x1b\n]*(\a|\x1b\\))`)
+	// A token that an earlier controller minted is not known to this one, but has a known shape.
+	secretShapes = regexp.MustCompile(`[a-z0-9]{6}\.[a-z0-9]{16}\b|(?s:-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$))`)
+	urlPasswords = regexp.MustCompile(`(://[^/\s:@]*:)[^/\s]*@`)
+)
+
+// redactor makes what a host printed fit to show.
+type redactor struct{ secrets []string }
+
+func (r *redactor) add(secrets ...string) {
+	for _, secret := range secrets {
+		if len(secret) >= shortestSecret {
+			r.secrets = append(r.secrets, secret)
+		}
+	}
+}
+
+func (r *redactor) addPasswordOf(address string) {
+	if u, err := url.Parse(address); err == nil {
+		password, _ := u.User.Password()
+		r.add(password)
+	}
+}
+
+// clean drops control characters first, so that none can hide a secret by splitting it.
+func (r *redactor) clean(text string) string {
+	text = strings.Map(func(c rune) rune {
+		if c == '\n' || c == '\t' || unicode.IsGraphic(c) {
+			return c
+		}
+		return -1
+	}, terminalCodes.ReplaceAllString(text, ""))
+	text = secretShapes.ReplaceAllString(text, redacted)
+	for _, secret := range r.secrets {
+		text = strings.ReplaceAll(text, secret, redacted)
+	}
+	return urlPasswords.ReplaceAllString(text, "${1}"+redacted+"@")
+}
+
+// word cleans a short value that goes into status.
+func (r *redactor) word(text string) string { return head(r.clean(text), 128) }
+
+// error keeps err's identity for errors.Is, unless its text had to change.
+func (r *redactor) error(reason v1alpha3.Reason, err error) error {
+	if text := head(r.clean(err.Error()), maxMessage); text != err.Error() {
+		err = errors.New(text)
+	}
+	return failure.Errorf(reason, "%w", err)
+}
+
+func head(text string, size int) string {
+	if len(text) <= size {
+		return text
+	}
+	return strings.ToValidUTF8(text[:size], "") + "…"
+}
+
+func tail(text string, size int) string {
+	if len(text) <= size {
+		return text
+	}
+	return "…" + strings.ToValidUTF8(text[len(text)-size:], "")
+}
+
+// lastLines is the end of some output, where the cause of a failure usually is.
+func lastLines(text string, count int) string {
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	return tail(strings.Join(lines[max(0, len(lines)-count):], "\n"), 1500)
+}

@@ -1,0 +1,72 @@
+package provision
+
+import (
+	"context"
+	"strings"
+	"sync"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/artifact"
+)
+
+// Refs lists the files that make up a release.
+func Refs(r v1alpha3.Release, arch string) []artifact.Ref {
+	refs := []artifact.Ref{{Component: artifact.Kubelet, Version: strings.TrimPrefix(r.Kubernetes, "v"), Arch: arch}}
+	if r.Runtime.Containerd == "" {
+		return refs
+	}
+	return append(refs,
+		artifact.Ref{Component: artifact.Containerd, Version: r.Runtime.Containerd, Arch: arch},
+		artifact.Ref{Component: artifact.Runc, Version: r.Runtime.Runc, Arch: arch},
+		artifact.Ref{Component: artifact.CNIPlugins, Version: r.Runtime.CNIPlugins, Arch: arch})
+}
+
+func releaseDir(ref artifact.Ref) string {
+	return "/opt/machina/" + string(ref.Component) + "/" + ref.Version + "/"
+}
+
+// program is one file of a release.
+type program struct {
+	artifact.File
+	release *artifact.Release
+}
+
+func (p program) path() string { return releaseDir(p.release.Ref) + p.Name }
+
+// fetch gets a release into the controller's cache. It changes nothing on the host.
+func (v *visit) fetch(ctx context.Context, r v1alpha3.Release) ([]program, error) {
+	if err := v.Observer.Installing(); err != nil {
+		return nil, err
+	}
+	v.progress.begin("fetch")
+	refs := Refs(r, v.facts.arch)
+	releases, errs := make([]*artifact.Release, len(refs)), make([]error, len(refs))
+	var group sync.WaitGroup
+	for i, ref := range refs {
+		group.Go(func() { releases[i], errs[i] = v.Store.Get(ctx, ref) })
+	}
+	group.Wait() // for all, so that the error is the same each time
+	var programs []program
+	for i, release := range releases {
+		if errs[i] != nil {
+			return nil, errs[i]
+		}
+		for _, f := range release.Files {
+			programs = append(programs, program{f, release})
+		}
+	}
+	return programs, nil
+}
+
+// intactPrograms counts the programs of a release that the host has.
+func (f *facts) intactPrograms(r v1alpha3.Release) int {
+	count := 0
+	for _, ref := range Refs(r, f.arch) {
+		for path := range f.programs {
+			if strings.HasPrefix(path, releaseDir(ref)) {
+				count++
+			}
+		}
+	}
+	return count
+}

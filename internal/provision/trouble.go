@@ -1,0 +1,52 @@
+package provision
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const diskFullKiB = 100 << 10
+
+var (
+	// stamps are the parts of a log line that differ each time that it is repeated.
+	stamps     = regexp.MustCompile(`^[IWEF]\d{4} [\d:.]+ +\d+ [^\]]+\] |^time="[^"]*" `)
+	errorLine  = regexp.MustCompile(`^[EF]\d{4} |level=(error|fatal)|^(panic|containerd|[Ee]rror):`)
+	systemdOwn = regexp.MustCompile(`^(Started|Starting|Stopped|Stopping|Failed to start) |^(kubelet|containerd)\.service: `)
+)
+
+// readTrouble says, from the replies of diagnose.sh, why a node is not Ready.
+func (v *visit) readTrouble(out *replies) string {
+	if !out.has("free_kib") {
+		return ""
+	}
+	var causes []string
+	if out.last("free_kib") != "" && out.number("free_kib") < diskFullKiB {
+		causes = append(causes, "the disk under /var/lib/kubelet is full")
+	}
+	if v.facts.certificateLost {
+		causes = append(causes, "kubelet's certificate has expired or is gone")
+	}
+	for _, line := range out.all("unit_down") {
+		unit, _, _ := strings.Cut(line, " ")
+		causes = append(causes, unit+" is not running"+lastWords(out.text(unit+"_log"), false))
+	}
+	if causes == nil {
+		causes = append(causes, "kubelet is running"+lastWords(out.text("kubelet_log"), true))
+	}
+	return head(v.hide.clean(strings.Join(causes, "; ")), 1000)
+}
+
+// lastWords picks a unit's last error, or unless onlyErrors its last line of any kind.
+func lastWords(log string, onlyErrors bool) string {
+	lines := slices.DeleteFunc(strings.Split(log, "\n"), func(line string) bool { return line == "" || systemdOwn.MatchString(line) })
+	for _, line := range slices.Backward(lines) {
+		if errorLine.MatchString(line) {
+			return ", and last reported: " + stamps.ReplaceAllString(line, "")
+		}
+	}
+	if onlyErrors || len(lines) == 0 {
+		return ""
+	}
+	return ", and last printed: " + stamps.ReplaceAllString(lines[len(lines)-1], "")
+}
