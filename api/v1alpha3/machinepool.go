@@ -96,7 +96,7 @@ type MachinePoolSpec struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.maxUnavailable) || !(string(self.maxUnavailable) in ['0', '0%']) || (has(self.maxSurge) && !(string(self.maxSurge) in ['0', '0%']))",message="maxUnavailable and maxSurge cannot both be zero"
 type Strategy struct {
 	// MaxUnavailable is how many members may be out of service at once: a count, or a percentage of
-	// the replicas, rounded down. Default: 1. Without maxSurge it is never less than 1.
+	// the replicas, rounded down. Default: 1, or 0 with maxSurge. Without maxSurge it is never less than 1.
 	// +optional
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:MaxLength=4

@@ -20,6 +20,8 @@ const (
 	HostKeysAnnotation = "unbounded-kube.io/host-keys"
 	// CordonedAnnotation marks a Node that machina cordoned, and will therefore uncordon.
 	CordonedAnnotation = "unbounded-kube.io/cordoned"
+	// RetryAnnotation ends a Machine's back-off whenever its value changes.
+	RetryAnnotation = "unbounded-kube.io/retry"
 	// RemoveAnnotation marks a member that its pool should release first when it shrinks.
 	RemoveAnnotation = "unbounded-kube.io/remove-from-pool"
 

@@ -85,7 +85,7 @@ func (s *scene) decide(t testing.TB) verdict {
 func machine(name string) *v1alpha3.Machine {
 	m := &v1alpha3.Machine{ObjectMeta: metav1.ObjectMeta{Name: name}}
 	m.Spec.SSH.Host = "192.0.2.7"
-	m.Spec.SSH.PrivateKeyRef = &v1alpha3.SecretKeyRef{Name: "ssh"}
+	m.Spec.SSH.PrivateKeyRef = &v1alpha3.SecretKeyRef{SecretRef: v1alpha3.SecretRef{Name: "ssh"}}
 	m.Spec.Kubernetes = &v1alpha3.KubernetesSpec{}
 	m.Status.Phase = v1alpha3.PhaseProvisioning
 	m.Status.Host = &v1alpha3.HostFacts{Addresses: []string{"192.0.2.7", "2001:DB8:0::7"}}

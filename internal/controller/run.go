@@ -1,0 +1,133 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"sync"
+	"time"
+
+	certificatesv1 "k8s.io/api/certificates/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/client-go/kubernetes"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/artifact"
+	"unbounded-kube.io/machina/internal/cluster"
+	"unbounded-kube.io/machina/internal/config"
+	"unbounded-kube.io/machina/internal/metrics"
+	"unbounded-kube.io/machina/internal/provision"
+	"unbounded-kube.io/machina/internal/reach"
+	"unbounded-kube.io/machina/internal/reconcile"
+	"unbounded-kube.io/machina/internal/reconcile/csr"
+	"unbounded-kube.io/machina/internal/reconcile/goals"
+	"unbounded-kube.io/machina/internal/reconcile/pool"
+)
+
+var registerMetrics = sync.OnceFunc(func() { ctrlmetrics.Registry.MustRegister(metrics.All()...) })
+
+// Scheme knows Kubernetes' kinds and machina's.
+func Scheme() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	utilruntime.Must(clientgoscheme.AddToScheme(scheme))
+	utilruntime.Must(v1alpha3.AddToScheme(scheme))
+	return scheme
+}
+
+// Run is the controller. It returns when ctx ends, or when it loses the lease.
+// Jobs on hosts run on, and the next controller takes them up.
+func Run(ctx context.Context, rc *rest.Config, cfg config.Config) error {
+	rc = rest.CopyConfig(rc)
+	rc.QPS = -1 // the API server's priority and fairness does the limiting
+	kube, err := kubernetes.NewForConfig(rc)
+	if err != nil {
+		return err
+	}
+	info, err := cluster.ResolveClusterInfo(ctx, kube, rc, cfg)
+	if err != nil {
+		return err
+	}
+	ctrl.LoggerFrom(ctx).Info("Resolved the cluster", "apiServer", info.APIServer, "version", info.Version, "dns", info.DNS, "provider", info.ProviderName())
+	store, err := artifact.NewStore(cfg.Artifacts.Mirror, cfg.Artifacts.CacheDir)
+	if err != nil {
+		return err
+	}
+	mgr, err := newManager(ctx, rc, cfg)
+	if meta.IsNoMatchError(err) {
+		return fmt.Errorf("the cluster lacks machina's CRDs; run `machina install --external` first: %w", err)
+	} else if err != nil {
+		return err
+	}
+
+	dialer := reach.NewDialer(reach.Options{ProbeTimeout: cfg.TCPProbeTimeout, ConnectTimeout: cfg.SSHConnectTimeout})
+	defer dialer.Close()
+	tokens, versions := cluster.NewTokens(kube, info), cluster.NewVersions(kube)
+	machines := &reconcile.MachineReconciler{
+		Config: cfg, Cluster: info, Kube: kube, Tokens: tokens, Versions: versions, PodName: os.Getenv("POD_NAME"),
+		Provisioner: &provision.MachineProvisioner{Config: cfg, Cluster: info, Dialer: dialer, Store: store, Tokens: tokens, Versions: versions, Kube: kube},
+	}
+	if err := machines.Setup(ctx, mgr); err != nil {
+		return err
+	}
+	if err := csr.Setup(mgr, info, cfg.MaxConcurrentReconciles); err != nil {
+		return err
+	}
+	if err := pool.Setup(mgr, func(ctx context.Context) (goals.Defaults, error) {
+		server, err := versions.Server(ctx)
+		return goals.Today(server, info, cfg), err
+	}); err != nil {
+		return err
+	}
+	registerMetrics()
+	return mgr.Start(ctx)
+}
+
+func newManager(ctx context.Context, rc *rest.Config, cfg config.Config) (ctrl.Manager, error) {
+	mgr, err := ctrl.NewManager(rc, ctrl.Options{
+		Scheme: Scheme(),
+		Logger: ctrl.LoggerFrom(ctx),
+		Cache: cache.Options{
+			DefaultTransform: cache.TransformStripManagedFields(),
+			ByObject: map[client.Object]cache.ByObject{
+				&v1alpha3.Machine{}: {},
+				&corev1.Secret{}:    {Namespaces: map[string]cache.Config{v1alpha3.Namespace: {}}},
+				&corev1.Node{}:      {Transform: reconcile.TrimNode},
+				&certificatesv1.CertificateSigningRequest{}: {Transform: csr.Transform},
+			},
+		},
+		Controller:              ctrlconfig.Controller{SkipNameValidation: new(true)}, // a process may call Run again
+		Metrics:                 metricsserver.Options{BindAddress: cfg.MetricsAddr},
+		HealthProbeBindAddress:  cfg.ProbeAddr,
+		GracefulShutdownTimeout: new(5 * time.Second),
+
+		LeaderElection:                cfg.EnableLeaderElection,
+		LeaderElectionID:              v1alpha3.LeaderLease,
+		LeaderElectionNamespace:       v1alpha3.Namespace,
+		LeaderElectionReleaseOnCancel: true,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := mgr.AddHealthzCheck("ping", healthz.Ping); err != nil {
+		return nil, err
+	}
+	return mgr, mgr.AddReadyzCheck("cache", func(r *http.Request) error {
+		if !mgr.GetCache().WaitForCacheSync(r.Context()) {
+			return context.Cause(r.Context())
+		}
+		return nil
+	})
+}

@@ -1,0 +1,26 @@
+package budget
+
+import (
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
+)
+
+// Limits are a pool's strategy as counts.
+type Limits struct{ Unavailable, Surge int }
+
+// LimitsOf scales a pool's strategy to its replicas.
+func LimitsOf(pool *v1alpha3.MachinePool, replicas int) Limits {
+	s := pool.Spec.Strategy
+	l := Limits{Unavailable: Scale(s.MaxUnavailable, replicas, false), Surge: Scale(s.MaxSurge, replicas, true)}
+	if l.Surge == 0 {
+		l.Unavailable = max(1, l.Unavailable)
+	}
+	return l
+}
+
+// Scale turns a count or a percentage, whose form has been checked, into a count. Absent is 0.
+func Scale(value *intstr.IntOrString, total int, roundUp bool) int {
+	n, _ := intstr.GetScaledValueFromIntOrPercent(value, total, roundUp)
+	return n
+}

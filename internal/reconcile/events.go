@@ -1,0 +1,44 @@
+package reconcile
+
+import (
+	"cmp"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
+)
+
+// maxNote is the API server's limit on an Event's note.
+const maxNote = 1024
+
+type event struct {
+	kind string
+	verdict
+}
+
+func (d *decision) tell(reason v1alpha3.Reason, message string) {
+	d.events = append(d.events, event{corev1.EventTypeNormal, verdict{reason, clip(message, maxNote)}})
+}
+
+func (d *decision) warn(reason v1alpha3.Reason, message string) {
+	d.events = append(d.events, event{corev1.EventTypeWarning, verdict{reason, clip(message, maxNote)}})
+}
+
+// announce adds an Event for each change of state that people would want to find later.
+func (d *decision) announce(summary verdict) {
+	s, was := d.status, d.before
+	switch {
+	case s.Disruption != nil && (was.Disruption == nil || was.Disruption.Kind != s.Disruption.Kind):
+		d.tell(v1alpha3.Reason(s.Phase), "its turn has come: "+string(s.Disruption.Kind))
+	case s.Phase == was.Phase:
+		if summary.reason == v1alpha3.ReasonDrainBlocked && s.Message != was.Message {
+			d.warn(summary.reason, summary.message)
+		}
+	case s.Phase == v1alpha3.PhaseDegraded:
+		d.warn(summary.reason, summary.message)
+	case s.Phase == v1alpha3.PhaseReady && was.Disruption == nil:
+		d.tell(v1alpha3.Reason(s.Phase), "Node "+d.machine.NodeName()+" is Ready, with kubelet "+cmp.Or(s.KubernetesVersion, "unknown"))
+	case s.Phase == v1alpha3.PhaseProvisioning:
+		d.tell(v1alpha3.Reason(s.Phase), "joining "+d.machine.Spec.SSH.Host)
+	}
+}

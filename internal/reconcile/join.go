@@ -1,0 +1,39 @@
+package reconcile
+
+import (
+	"time"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/provision"
+)
+
+// join is for a Machine that is not known to have joined.
+func (d *decision) join() {
+	switch {
+	case d.Goal == nil:
+		d.wait()
+	case d.nameTaken != "":
+		d.block(verdict{v1alpha3.ReasonNodeNameTaken, d.nameTaken})
+		d.wake(d.now.Add(d.config.Requeue.Failed))
+	default:
+		d.run(provision.Join, d.Goal)
+	}
+}
+
+// wait keeps an eye on a host that has no goal. It may turn out to be a node, if status was lost.
+func (d *decision) wait() {
+	maybeOurs := d.holdsHost() || d.hold || d.node != nil
+	if d.Problem == nil || maybeOurs {
+		if d.before.ObservedGeneration != d.machine.Generation {
+			d.memory.lookedAt = time.Time{}
+		}
+		d.lookEvery(d.config.Requeue.Ready, nil)
+	}
+	switch {
+	case d.status.Failure != nil && maybeOurs:
+	case d.Problem != nil:
+		d.block(verdictOf(d.Problem))
+	case maybeOurs && d.status.Host != nil && d.status.Pool == "" && d.holdsHost():
+		d.block(verdict{v1alpha3.ReasonGoalMissing, "a join was begun, and spec.kubernetes is gone; put it back, or delete the Machine to have the host reset"})
+	}
+}

@@ -1,0 +1,214 @@
+package pool
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/reconcile/budget"
+	"unbounded-kube.io/machina/internal/reconcile/goals"
+)
+
+const (
+	defaultRemedyAfter = 10 * time.Minute
+	// surgeTries is how many spares may fail to join with a new template before it is the template that is blamed.
+	surgeTries = 3
+	// newcomerGrace is how long a pool that spreads waits for new Machines to be probed.
+	newcomerGrace = 5 * time.Second
+)
+
+// move is a change to one Machine's standing.
+type move struct {
+	machine    *v1alpha3.Machine
+	membership v1alpha3.Membership
+	reason     v1alpha3.Reason
+	message    string
+}
+
+// decision works out who should be a member. It does no I/O.
+type decision struct {
+	roster
+	pool *v1alpha3.MachinePool
+	now  time.Time
+
+	desired int
+	limits  budget.Limits
+	moves   []move
+	// halted says why the rollout has stopped.
+	halted string
+	// missing counts the spares that were wanted and not found, and surgeWaits says that a rollout needs one.
+	missing          int
+	surgeWaits       bool
+	tooManyUnhealthy bool
+	wakeAt           time.Time
+}
+
+func decide(pool *v1alpha3.MachinePool, machines []v1alpha3.Machine, today goals.Defaults, now time.Time) *decision {
+	d := &decision{roster: newRoster(pool, machines, today), pool: pool, now: now.Truncate(time.Second)}
+	d.desired = d.matching
+	if pool.Spec.Replicas != nil {
+		d.desired = int(*pool.Spec.Replicas)
+	}
+	d.limits = budget.LimitsOf(pool, d.desired)
+	d.halted = d.haltedBy()
+	switch {
+	case pool.DeletionTimestamp != nil:
+		d.desired = 0
+		for _, h := range slices.Clone(d.members) {
+			d.release(h, "the pool is being deleted")
+		}
+	case pool.Spec.Paused || d.unknown > 0:
+	default:
+		d.dropUnwanted()
+		d.remediate()
+		d.shrink()
+		d.grow()
+	}
+	return d
+}
+
+func (d *decision) haltedBy() string {
+	for _, h := range d.members {
+		if h.rolledBack != "" {
+			return fmt.Sprintf("the rollout has halted, because %s was rolled back; mend the template or put it back: %s", h.Name, h.rolledBack)
+		}
+	}
+	if len(d.setAside) >= surgeTries && count(d.members, host.isStale) > 0 && count(d.members, host.proves) == 0 {
+		return fmt.Sprintf("the rollout has halted, because %d spares could not join with this template; mend it or put it back: %s", len(d.setAside), d.setAside[0].Status.Membership.SetAside.Message)
+	}
+	return ""
+}
+
+// dropUnwanted releases the members that cannot join, and those that are marked and would otherwise never go.
+func (d *decision) dropUnwanted() {
+	for _, h := range slices.Clone(d.members) {
+		switch {
+		case !h.mayLeave():
+		case h.cannotJoin != "" && (len(d.spares) > 0 || len(d.members) > d.desired):
+			// With no spare to try instead, it stays and goes on trying.
+			d.setMemberAside(h, h.cannotJoin)
+		case marked(h.Machine) && (!h.matches || d.pool.Spec.Replicas == nil):
+			d.release(h, "it is marked for removal")
+		}
+	}
+}
+
+// shrink releases the surplus. During a surge, an old member goes only when a new one is Ready in its place.
+func (d *decision) shrink() {
+	surging := min(d.limits.Surge, count(d.members, host.isStale))
+	established := slices.DeleteFunc(slices.Clone(d.members), func(h host) bool {
+		joining := !h.stale && !h.ready && h.Status.Phase != v1alpha3.PhaseDegraded && h.Status.Disruption == nil
+		if joining && surging > 0 {
+			surging--
+			return true
+		}
+		return false
+	})
+	for _, h := range pickLeavers(established, len(established)-d.desired, d.pool.Spec.Strategy.DeletePolicy) {
+		d.release(h, "the pool has more members than replicas")
+	}
+}
+
+func (d *decision) grow() {
+	if d.problem != nil {
+		d.missing = max(0, d.desired-len(d.members)-len(d.spares))
+		return
+	}
+	short := max(0, d.desired-len(d.members))
+	wanted := short + d.surge()
+	if d.halted != "" {
+		wanted = 0 // a spare would join with the template that broke
+	}
+	// New members are spread among those that will stay.
+	staying := d.members
+	if short == 0 {
+		staying = slices.DeleteFunc(slices.Clone(staying), host.isStale)
+	}
+	// Machines that were made together answer at about the same time. Claiming the first to answer would spoil the spread.
+	if due := d.newest.Add(newcomerGrace); d.pool.Spec.SpreadBy != "" && wanted > 0 && d.now.Before(due) {
+		d.wakeAt = due
+		return
+	}
+	picked := pickSpares(d.spares, staying, wanted)
+	for _, h := range picked {
+		d.moves = append(d.moves, move{h.Machine, v1alpha3.Membership{Since: new(metav1.NewTime(d.now))}, v1alpha3.ReasonClaimed, "claimed " + h.Name})
+		d.spares, d.members = without(d.spares, h), append(d.members, h)
+	}
+	d.missing = max(0, short-len(picked)-len(d.spares))
+	d.surgeWaits = wanted > short && len(d.members) <= d.desired && d.limits.Unavailable == 0 && !slices.ContainsFunc(d.leaving, host.willReturn)
+}
+
+// surge is how many spares to claim on top of the replicas. One goes first; if members also update in place, it is one of them.
+func (d *decision) surge() int {
+	room := min(d.limits.Surge, count(d.members, host.isStale))
+	if count(d.members, host.proves) == 0 {
+		room = min(room, 1)
+		if d.limits.Unavailable > 0 {
+			room = 0
+		}
+	}
+	return max(0, room-max(0, len(d.members)-d.desired)-count(d.leaving, host.willReturn))
+}
+
+// willReturn reports whether a member that is leaving is on its way to being a spare.
+func (h host) willReturn() bool { return h.Status.Failure == nil && h.DeletionTimestamp == nil }
+
+// remediate takes each unhealthy member one remedy further.
+func (d *decision) remediate() {
+	how := d.pool.Spec.Remediation
+	if how == nil {
+		return
+	}
+	limit := max(1, budget.Scale(cmp.Or(how.MaxUnhealthy, new(intstr.FromString("40%"))), len(d.members), false))
+	if d.tooManyUnhealthy = count(d.members, host.isUnhealthy) > limit; d.tooManyUnhealthy {
+		return
+	}
+	after := cmp.Or(how.After, &metav1.Duration{Duration: defaultRemedyAfter}).Duration
+	replaceable := len(d.spares)
+	for _, h := range slices.Clone(d.members) {
+		if !h.isUnhealthy() || !h.mayLeave() {
+			continue
+		}
+		membership, since := h.Status.Membership, h.unhealthySince
+		last := membership.Remedy
+		if last != nil {
+			since = last.Since.Time
+		}
+		if due := since.Add(after); d.now.Before(due) {
+			d.wakeAt = slices.MinFunc([]time.Time{cmp.Or(d.wakeAt, due), due}, time.Time.Compare)
+			continue
+		}
+		next := v1alpha3.RemedyRestart
+		if last != nil {
+			next = v1alpha3.RemedyReboot
+		}
+		switch {
+		case last == nil || last.Action == v1alpha3.RemedyRestart:
+			membership.Remedy = &v1alpha3.Remedy{Action: next, Since: metav1.NewTime(d.now)}
+			d.moves = append(d.moves, move{h.Machine, membership, v1alpha3.ReasonRemedy, fmt.Sprintf("%s is unhealthy; trying a %s", h.Name, next)})
+		case replaceable > 0 && d.halted == "" && d.problem == nil:
+			replaceable--
+			d.setMemberAside(h, "it stayed unhealthy through a restart and a reboot")
+		}
+	}
+}
+
+func (d *decision) release(h host, why string) {
+	d.leave(h, nil, v1alpha3.ReasonReleased, fmt.Sprintf("released %s: %s", h.Name, why))
+}
+
+func (d *decision) setMemberAside(h host, why string) {
+	aside := &v1alpha3.SetAside{Pool: d.pool.Name, Template: goals.TemplateHash(d.pool), Generation: h.Generation, Message: why}
+	d.leave(h, aside, v1alpha3.ReasonSetAside, fmt.Sprintf("set %s aside: %s", h.Name, why))
+}
+
+func (d *decision) leave(h host, aside *v1alpha3.SetAside, reason v1alpha3.Reason, message string) {
+	d.moves = slices.DeleteFunc(d.moves, func(m move) bool { return m.machine == h.Machine })
+	d.moves = append(d.moves, move{h.Machine, v1alpha3.Membership{Since: h.Status.Membership.Since, Leaving: true, SetAside: aside}, reason, message})
+	d.members, d.leaving = without(d.members, h), append(d.leaving, h)
+}

@@ -1,0 +1,200 @@
+// Package pool decides which Machines are members of each MachinePool.
+//
+// It writes only a Machine's standing (status.pool and status.membership), under an optimistic lock,
+// so two pools never hold one Machine. The Machine's own reconciler does everything on the host.
+package pool
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/client-go/util/workqueue"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/metrics"
+	"unbounded-kube.io/machina/internal/reconcile/goals"
+)
+
+// batching gathers the events of many Machines into one pass, each of which reads them all.
+const batching = 250 * time.Millisecond
+
+type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
+
+type reconciler struct {
+	client client.Client
+	live   client.Reader
+	events events.EventRecorder
+	today  func(context.Context) (goals.Defaults, error)
+	// written has the resourceVersion of each Machine that was moved and that the cache has yet to show.
+	// There is one worker, so it needs no lock.
+	written map[string]string
+}
+
+// Setup adds the pools' reconciler to the manager.
+func Setup(mgr ctrl.Manager, today func(context.Context) (goals.Defaults, error)) error {
+	r := &reconciler{client: mgr.GetClient(), live: mgr.GetAPIReader(), events: mgr.GetEventRecorder("machina"), today: today, written: map[string]string{}}
+	return ctrl.NewControllerManagedBy(mgr).
+		For(&v1alpha3.MachinePool{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&v1alpha3.Machine{}, handler.Funcs{
+			CreateFunc: func(ctx context.Context, e event.CreateEvent, q queue) { r.wakePools(ctx, q, e.Object) },
+			UpdateFunc: func(ctx context.Context, e event.UpdateEvent, q queue) { r.wakePools(ctx, q, e.ObjectOld, e.ObjectNew) },
+			DeleteFunc: func(ctx context.Context, e event.DeleteEvent, q queue) { r.wakePools(ctx, q, e.Object) },
+		}).
+		WithOptions(controller.Options{
+			ReconciliationTimeout: time.Minute,
+			RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](batching, 10*time.Second),
+		}).
+		Complete(r)
+}
+
+func (r *reconciler) wakePools(ctx context.Context, q queue, versions ...client.Object) {
+	var pools v1alpha3.MachinePoolList
+	if err := r.client.List(ctx, &pools, client.UnsafeDisableDeepCopy); err != nil {
+		ctrl.LoggerFrom(ctx).Error(err, "Could not list MachinePools")
+	}
+	for i := range pools.Items {
+		pool := &pools.Items[i]
+		if slices.ContainsFunc(versions, func(o client.Object) bool {
+			m := o.(*v1alpha3.Machine)
+			return m.Status.Pool == pool.Name || m.Spec.Kubernetes == nil && goals.Selector(pool)(m)
+		}) {
+			q.AddAfter(ctrl.Request{NamespacedName: client.ObjectKeyFromObject(pool)}, batching)
+		}
+	}
+}
+
+func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+	pool := &v1alpha3.MachinePool{}
+	if err := r.client.Get(ctx, req.NamespacedName, pool); err != nil {
+		metrics.PoolMachines.DeletePartialMatch(prometheus.Labels{"pool": req.Name})
+		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+	wait, err := r.pass(ctx, pool)
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+		return ctrl.Result{RequeueAfter: batching}, nil
+	}
+	return ctrl.Result{RequeueAfter: wait}, err
+}
+
+func (r *reconciler) pass(ctx context.Context, pool *v1alpha3.MachinePool) (wait time.Duration, err error) {
+	switch orphaned, err := r.orphans(ctx, pool); {
+	case err != nil:
+		return 0, err
+	case orphaned:
+		return 0, r.patchFinalizer(ctx, pool, controllerutil.RemoveFinalizer)
+	case pool.DeletionTimestamp == nil:
+		if err := r.patchFinalizer(ctx, pool, controllerutil.AddFinalizer); err != nil {
+			return 0, err
+		}
+	}
+	var machines v1alpha3.MachineList
+	if err := r.client.List(ctx, &machines, client.UnsafeDisableDeepCopy); err != nil {
+		return 0, err
+	}
+	if r.cacheIsBehind(machines.Items) {
+		return batching, nil
+	}
+	slices.SortFunc(machines.Items, func(a, b v1alpha3.Machine) int { return cmp.Compare(a.Name, b.Name) })
+	today, err := r.today(ctx)
+	if err != nil {
+		return 0, err
+	}
+
+	d := decide(pool, machines.Items, today, time.Now())
+	for _, m := range d.moves {
+		if err := r.move(ctx, pool, m); err != nil {
+			return 0, err
+		}
+	}
+	if pool.DeletionTimestamp != nil && len(d.leaving) == 0 && d.unknown == 0 {
+		return 0, r.patchFinalizer(ctx, pool, controllerutil.RemoveFinalizer)
+	}
+	if err := r.writeStatus(ctx, pool, d); err != nil {
+		return 0, err
+	}
+	// No event tells of a new version of the API server, which may end a skew.
+	return max(batching, time.Until(cmp.Or(d.wakeAt, d.now.Add(time.Minute)))), nil
+}
+
+func (r *reconciler) orphans(ctx context.Context, pool *v1alpha3.MachinePool) (bool, error) {
+	if pool.DeletionTimestamp == nil || pool.Spec.DeletionPolicy == v1alpha3.DeletionOrphan {
+		return pool.DeletionTimestamp != nil, nil
+	}
+	return Uninstalling(ctx, r.live, "machinepools")
+}
+
+func (r *reconciler) patchFinalizer(ctx context.Context, pool *v1alpha3.MachinePool, change func(client.Object, string) bool) error {
+	before := pool.DeepCopy()
+	if !change(pool, v1alpha3.Finalizer) {
+		return nil
+	}
+	return r.client.Patch(ctx, pool, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+}
+
+// cacheIsBehind keeps a pool from claiming or releasing twice for one need.
+func (r *reconciler) cacheIsBehind(machines []v1alpha3.Machine) bool {
+	for i := range machines {
+		if order, err := resourceversion.CompareResourceVersion(machines[i].ResourceVersion, r.written[machines[i].Name]); err == nil && order < 0 {
+			return true
+		}
+	}
+	clear(r.written)
+	return false
+}
+
+func (r *reconciler) move(ctx context.Context, pool *v1alpha3.MachinePool, mv move) error {
+	m := mv.machine.DeepCopy()
+	m.Status.Pool, m.Status.Membership = pool.Name, mv.membership
+	if err := r.client.Status().Update(ctx, m); err != nil {
+		return err
+	}
+	r.written[m.Name] = m.ResourceVersion
+	kind := corev1.EventTypeWarning
+	if mv.reason == v1alpha3.ReasonClaimed || mv.reason == v1alpha3.ReasonReleased {
+		kind = corev1.EventTypeNormal
+	}
+	r.tell(ctx, pool, m, kind, mv.reason, mv.message)
+	return nil
+}
+
+func (r *reconciler) writeStatus(ctx context.Context, pool *v1alpha3.MachinePool, d *decision) error {
+	s := d.status()
+	for state, n := range map[string]int32{"desired": int32(d.desired), "current": s.Replicas, "ready": s.ReadyReplicas, "up_to_date": s.UpToDateReplicas, "spare": s.Spares} {
+		metrics.PoolMachines.WithLabelValues(pool.Name, state).Set(float64(n))
+	}
+	if equality.Semantic.DeepEqual(s, pool.Status) {
+		return nil
+	}
+	newlyHalted := d.halted != "" && pool.Status.Message != s.Message
+	pool.Status = s
+	if err := r.client.Status().Update(ctx, pool); err != nil {
+		return err
+	}
+	if newlyHalted {
+		r.tell(ctx, pool, pool, corev1.EventTypeWarning, v1alpha3.ReasonRolledBack, d.halted)
+	}
+	return nil
+}
+
+func (r *reconciler) tell(ctx context.Context, pool *v1alpha3.MachinePool, related client.Object, kind string, reason v1alpha3.Reason, message string) {
+	// The API server drops an Event whose note passes 1 KiB.
+	r.events.Eventf(pool, related, kind, string(reason), "Reconcile", "%s", strings.ToValidUTF8(message[:min(len(message), 1024)], ""))
+	ctrl.LoggerFrom(ctx).Info(message, "reason", reason)
+}

@@ -1,0 +1,89 @@
+package pool
+
+import (
+	"cmp"
+	"hash/fnv"
+	"slices"
+	"time"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
+)
+
+// pickSpares takes up to n spares, each from the domain that has the fewest members so far.
+func pickSpares(spares, members []host, n int) []host {
+	size := domainSizes(members)
+	spares = slices.Clone(spares)
+	var picked []host
+	for ; n > 0 && len(spares) > 0; n-- {
+		best := slices.MinFunc(spares, func(a, b host) int {
+			return cmp.Or(cmp.Compare(size[a.domain], size[b.domain]), cmp.Compare(a.Name, b.Name))
+		})
+		picked, spares = append(picked, best), without(spares, best)
+		size[best.domain]++
+	}
+	return picked
+}
+
+// pickLeavers takes n members: those marked for removal, then those out of service, then stale ones.
+// Among equals it takes from the fullest domain, and then follows the policy.
+func pickLeavers(members []host, n int, policy v1alpha3.DeletePolicy) []host {
+	size := domainSizes(members)
+	members = slices.DeleteFunc(slices.Clone(members), func(h host) bool { return !h.mayLeave() })
+	var picked []host
+	for ; n > 0 && len(members) > 0; n-- {
+		best := slices.MinFunc(members, func(a, b host) int {
+			return cmp.Or(cmp.Compare(a.worth(), b.worth()), cmp.Compare(size[b.domain], size[a.domain]), byPolicy(a, b, policy), cmp.Compare(a.Name, b.Name))
+		})
+		picked, members = append(picked, best), without(members, best)
+		size[best.domain]--
+	}
+	return picked
+}
+
+// mayLeave is false for a member that is held: nothing is wiped because a label went missing.
+func (h host) mayLeave() bool { return !h.Spec.Paused && (h.matches || marked(h.Machine)) }
+
+func (h host) worth() int {
+	switch {
+	case marked(h.Machine):
+		return 0
+	case h.cannotJoin != "" || h.isUnhealthy():
+		return 1
+	case h.Status.Applied == nil:
+		return 2
+	case h.stale:
+		return 3
+	}
+	return 4
+}
+
+func byPolicy(a, b host, policy v1alpha3.DeletePolicy) int {
+	switch policy {
+	case v1alpha3.DeleteNewest:
+		return b.since().Compare(a.since())
+	case v1alpha3.DeleteRandom:
+		return cmp.Compare(a.lot(), b.lot())
+	}
+	return a.since().Compare(b.since())
+}
+
+func (h host) since() time.Time { return cmp.Or(h.Status.Membership.Since, &h.CreationTimestamp).Time }
+
+// lot is random, and the same in every pass.
+func (h host) lot() uint64 {
+	sum := fnv.New64a()
+	sum.Write([]byte(string(h.UID) + h.since().UTC().String()))
+	return sum.Sum64()
+}
+
+func domainSizes(members []host) map[string]int {
+	size := map[string]int{}
+	for _, h := range members {
+		size[h.domain]++
+	}
+	return size
+}
+
+func without(hosts []host, gone host) []host {
+	return slices.DeleteFunc(hosts, func(h host) bool { return h.Machine == gone.Machine })
+}

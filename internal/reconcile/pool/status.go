@@ -1,0 +1,152 @@
+package pool
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/failure"
+)
+
+// verdict is what is wrong. The zero verdict says that nothing is.
+type verdict struct {
+	reason  v1alpha3.Reason
+	message string
+}
+
+func verdictf(reason v1alpha3.Reason, format string, args ...any) verdict {
+	return verdict{reason, fmt.Sprintf(format, args...)}
+}
+
+func (d *decision) status() v1alpha3.MachinePoolStatus {
+	s := v1alpha3.MachinePoolStatus{
+		ObservedGeneration: d.pool.Generation, Conditions: slices.Clone(d.pool.Status.Conditions),
+		Replicas: int32(len(d.members)), ReadyReplicas: int32(count(d.members, host.isReady)),
+		UpToDateReplicas: int32(count(d.members, host.isUpToDate)), Spares: int32(len(d.spares)),
+	}
+	if selector, err := metav1.LabelSelectorAsSelector(&d.pool.Spec.Selector); err == nil {
+		s.Selector = selector.String()
+	}
+	for _, h := range d.members {
+		if h.Status.Applied != nil {
+			s.ProviderIDList = append(s.ProviderIDList, h.ProviderID())
+		}
+	}
+	slices.Sort(s.ProviderIDList)
+
+	filled, healthy, upToDate := d.filled(), d.healthy(), d.upToDate()
+	var ready verdict
+	if int(s.ReadyReplicas) < d.desired {
+		ready = cmp.Or(filled, healthy, upToDate, verdictf(v1alpha3.ReasonScaling, "%d of %d members are Ready", s.ReadyReplicas, d.desired))
+	}
+	for kind, v := range map[string]verdict{
+		v1alpha3.ConditionReady: ready, v1alpha3.ConditionFilled: filled, v1alpha3.ConditionHealthy: healthy, v1alpha3.ConditionUpToDate: upToDate,
+	} {
+		c := metav1.Condition{Type: kind, Status: metav1.ConditionFalse, Reason: string(v.reason), Message: v.message, ObservedGeneration: d.pool.Generation}
+		if v == (verdict{}) {
+			c.Status, c.Reason = metav1.ConditionTrue, string(v1alpha3.ReasonAsDeclared)
+		}
+		meta.SetStatusCondition(&s.Conditions, c)
+	}
+	slices.SortFunc(s.Conditions, func(a, b metav1.Condition) int { return cmp.Compare(a.Type, b.Type) })
+
+	s.Message = cmp.Or(d.stopped(), filled, healthy, upToDate, ready, d.stuck()).message
+	return s
+}
+
+// stopped is what keeps the pool from acting at all.
+func (d *decision) stopped() verdict {
+	switch {
+	case d.pool.DeletionTimestamp != nil:
+		return cmp.Or(d.stuck(), verdictf(v1alpha3.ReasonScaling, "being deleted; %d members are still leaving", len(d.leaving)))
+	case d.problem != nil:
+		return verdict{failure.ReasonOf(d.problem, v1alpha3.ReasonSpecInvalid), d.problem.Error()}
+	case d.halted != "":
+		return verdict{v1alpha3.ReasonRolledBack, d.halted}
+	case d.pool.Spec.Paused:
+		return verdict{v1alpha3.ReasonPaused, "paused; unset spec.paused to go on"}
+	case d.unknown > 0:
+		return verdictf(v1alpha3.ReasonScaling, "waiting to read %d hosts that may be members already", d.unknown)
+	}
+	return verdict{}
+}
+
+func (d *decision) stuck() verdict {
+	for _, h := range d.leaving {
+		if h.Status.Failure != nil {
+			return verdictf(h.Status.Failure.Reason, "%s is not a spare again, because it could not be reset: %s", h.Name, h.Status.Message)
+		}
+	}
+	return verdict{}
+}
+
+func (d *decision) filled() verdict {
+	if len(d.members) >= d.desired {
+		return verdict{}
+	}
+	if d.missing == 0 {
+		return cmp.Or(d.stopped(), verdictf(v1alpha3.ReasonScaling, "%d of %d members are claimed", len(d.members), d.desired))
+	}
+	v := verdictf(v1alpha3.ReasonTooFewSpares, "%d of %d members are missing for lack of spares; add reachable Machines that match the selector and have no spec.kubernetes", d.missing, d.desired)
+	if len(d.setAside) > 0 {
+		v.message += ". Set aside: " + names(d.setAside)
+	}
+	return v
+}
+
+func (d *decision) healthy() verdict {
+	// A member that is still joining is not yet a worry, whatever remediation will make of it later.
+	unhealthy := slices.DeleteFunc(slices.Clone(d.members), func(h host) bool { return !h.isUnhealthy() || h.Status.Phase == v1alpha3.PhaseJoining })
+	switch {
+	case len(unhealthy) == 0:
+		return verdict{}
+	case d.tooManyUnhealthy:
+		return verdictf(v1alpha3.ReasonTooManyUnhealthy, "%d members are unhealthy, which is more than maxUnhealthy, so none is remedied; look for a common cause: %s", len(unhealthy), names(unhealthy))
+	}
+	return verdictf(v1alpha3.ReasonMembersUnhealthy, "not Ready: %s; see kubectl get mach -o wide", names(unhealthy))
+}
+
+func (d *decision) upToDate() verdict {
+	done := count(d.members, host.isUpToDate)
+	settling := len(d.members) > d.desired || len(d.members)+d.missing < d.desired || slices.ContainsFunc(d.leaving, host.willReturn)
+	if done == len(d.members) && !settling && d.problem == nil && d.unknown == 0 {
+		return verdict{}
+	}
+	if v := d.stopped(); v != (verdict{}) {
+		return v
+	}
+	if d.surgeWaits {
+		return verdictf(v1alpha3.ReasonTooFewSpares, "the rollout needs a spare to surge with, and there is none; add one, or set strategy.maxUnavailable to update in place")
+	}
+	v := verdictf(v1alpha3.ReasonRollingOut, "%d of %d members are up to date", done, len(d.members))
+	if count(d.members, host.isStale) == 0 && len(d.leaving) > 0 {
+		v = verdictf(v1alpha3.ReasonScaling, "leaving: %s", names(d.leaving))
+	}
+	for _, h := range slices.Concat(d.members, d.leaving) {
+		c := meta.FindStatusCondition(h.Status.Conditions, v1alpha3.ConditionReady)
+		blocked := c != nil && c.Reason == string(v1alpha3.ReasonDrainBlocked)
+		if !h.upToDate && (blocked || h.Status.Failure != nil || !h.matches || h.Spec.Paused) {
+			v.message += fmt.Sprintf("; %s: %s", h.Name, h.Status.Message)
+			break
+		}
+	}
+	return v
+}
+
+func names(hosts []host) string {
+	const shown = 5
+	var all []string
+	for _, h := range hosts {
+		all = append(all, h.Name)
+	}
+	slices.Sort(all)
+	if len(all) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(all[:shown], ", "), len(all)-shown)
+	}
+	return strings.Join(all, ", ")
+}
