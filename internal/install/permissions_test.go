@@ -11,8 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"unbounded-kube.io/machina/internal/cluster"
 )
 
 const policyName = "machina-bootstrap-tokens"
@@ -57,7 +55,7 @@ func TestThePolicyHoldsTheControllerToBootstrapTokens(t *testing.T) {
 		wantError(t, controller.Create(t.Context(), secret, client.DryRunAll), "only the Secrets of bootstrap tokens")
 	}
 
-	for _, groups := range []string{"", cluster.TokenGroup + "," + cluster.TokenGroup + ":0b6f7a52-3c1e-4d89-9f00-5e2a1c7d8b34"} {
+	for _, groups := range []string{"", "system:bootstrappers:machina:0b6f7a52-3c1e-4d89-9f00-5e2a1c7d8b34"} {
 		must(t, controller.Create(t.Context(), token(groups)))
 		must(t, controller.Delete(t.Context(), token(groups)))
 	}

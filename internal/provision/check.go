@@ -19,7 +19,7 @@ type Assessment struct {
 	Files    []string `json:"files"`
 }
 
-// Check runs the preflight checks alone, and changes nothing. It uses only Config, Cluster and Dialer.
+// Check runs the preflight checks alone, and changes nothing. It uses only Config, Cluster and Dialer, and no Observer.
 func (p *MachineProvisioner) Check(ctx context.Context, req Request) (Assessment, error) {
 	conn, err := p.Dialer.Connect(ctx, req.Target)
 	if err != nil {

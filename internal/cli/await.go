@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
+)
+
+// outcome says whether a Machine has got where it was sent, or will not without help. was is how it was sent off.
+type outcome func(was, m *v1alpha3.Machine) (done, failed bool)
+
+// joined does not take a failure from before the command for the answer.
+func joined(was, m *v1alpha3.Machine) (done, failed bool) {
+	s := m.Status
+	if s.ObservedGeneration < was.Generation {
+		return false, false
+	}
+	if s.Phase == v1alpha3.PhaseReady || s.Phase == v1alpha3.PhaseAvailable {
+		return true, false
+	}
+	isNew := s.NextAttemptTime == nil || !s.NextAttemptTime.Equal(was.Status.NextAttemptTime)
+	passing := s.Failure != nil && s.Attempts < 4 && (s.Failure.Reason == v1alpha3.ReasonConnectionLost || s.Failure.Reason == v1alpha3.ReasonClusterError)
+	return false, s.Failure != nil && s.Step == "" && isNew && !passing || m.Spec.Paused || m.DeletionTimestamp != nil
+}
+
+// await shows the Machines' progress until each has an outcome. Its error has every failure's cause.
+func await(ctx context.Context, c client.WithWatch, out io.Writer, sent []*v1alpha3.Machine, timeout time.Duration, judge outcome) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("still waiting after %s", timeout))
+	defer cancel()
+	b := newBoard(out, sent)
+	settled, problems := map[string]bool{}, map[string]string{}
+	err := watchFleet(ctx, c, 50*time.Millisecond, func(f fleet) (bool, error) {
+		for i, was := range sent {
+			m := f.machines[was.Name]
+			switch {
+			case settled[was.Name]:
+				continue
+			case m == nil:
+				settled[was.Name], problems[was.Name] = true, "the Machine was deleted"
+				continue
+			}
+			done, failed := judge(was, m)
+			settled[m.Name], problems[m.Name] = done || failed, explain(m)
+			if done {
+				delete(problems, m.Name)
+			}
+			b.update(i, m, done)
+		}
+		b.draw()
+		return !anyUnsettled(sent, settled), nil
+	})
+	if len(problems) == 0 {
+		return err
+	}
+	text := fmt.Sprintf("%d of %d Machines did not get there", len(problems), len(sent))
+	if err != nil {
+		text += " (" + err.Error() + ")"
+	}
+	for _, m := range sent {
+		if problem, ok := problems[m.Name]; ok {
+			text += "\n" + m.Name + ": " + strings.ReplaceAll(problem, "\n", "\n    ")
+		}
+	}
+	return errors.New(text)
+}
+
+func anyUnsettled(sent []*v1alpha3.Machine, settled map[string]bool) bool {
+	for _, m := range sent {
+		if !settled[m.Name] {
+			return true
+		}
+	}
+	return false
+}
+
+func explain(m *v1alpha3.Machine) string {
+	if f := m.Status.Failure; f != nil {
+		return string(f.Reason) + ": " + f.Message
+	}
+	return cmp.Or(m.Status.Message, "no controller has looked at it; check that one runs, or use machina join, which brings its own")
+}

@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
+)
+
+// board shows a line per Machine. On a terminal with room it redraws them in place; elsewhere it prints each change.
+type board struct {
+	out       io.Writer
+	began     time.Time
+	width     int
+	live      bool
+	nameWidth int
+	lines     []string
+	drawn     bool
+}
+
+func newBoard(out io.Writer, machines []*v1alpha3.Machine) *board {
+	width, height := terminalSize(out)
+	b := &board{out: out, began: time.Now(), width: width, live: len(machines) < height, lines: make([]string, len(machines))}
+	for _, m := range machines {
+		b.nameWidth = max(b.nameWidth, len(m.Name))
+	}
+	return b
+}
+
+func (b *board) update(i int, m *v1alpha3.Machine, done bool) {
+	s := m.Status
+	detail := s.Message
+	switch {
+	case done && s.Phase == v1alpha3.PhaseReady:
+		detail = fmt.Sprintf("%s, after %.1fs", s.KubernetesVersion, time.Since(b.began).Seconds())
+	case s.Transfer != nil && s.Transfer.TotalBytes > 0:
+		const length = 20
+		filled := int(min(length, length*s.Transfer.SentBytes/s.Transfer.TotalBytes))
+		detail += fmt.Sprintf(" [%s%s] %d/%d MiB", strings.Repeat("#", filled), strings.Repeat("-", length-filled), s.Transfer.SentBytes>>20, s.Transfer.TotalBytes>>20)
+	case s.Failure != nil && s.Step == "":
+		detail = string(s.Failure.Reason)
+	}
+	line := strings.TrimSpace(fmt.Sprintf("%-*s  %-12s  %s", b.nameWidth, m.Name, cmp.Or(s.Phase, v1alpha3.PhasePending), oneLine(detail, 0)))
+	if line != b.lines[i] && !b.live {
+		fmt.Fprintln(b.out, line)
+	}
+	b.lines[i] = line
+}
+
+func (b *board) draw() {
+	if !b.live {
+		return
+	}
+	var screen strings.Builder
+	if b.drawn {
+		fmt.Fprintf(&screen, "\x1b[%dA", len(b.lines))
+	}
+	for _, line := range b.lines {
+		screen.WriteString("\x1b[2K" + oneLine(line, b.width-1) + "\n")
+	}
+	fmt.Fprint(b.out, screen.String())
+	b.drawn = true
+}

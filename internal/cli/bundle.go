@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/artifact"
+	"unbounded-kube.io/machina/internal/config"
+	"unbounded-kube.io/machina/internal/provision"
+)
+
+func bundleCommand() *cobra.Command {
+	var (
+		versions, architectures []string
+		configFile              string
+	)
+	cmd := &cobra.Command{
+		Use:   "bundle --version V DIR",
+		Short: "Fill a mirror with release files, for a cluster without the internet",
+		Long: `Fill DIR with kubelet, containerd, runc and the CNI plugins, with their checksums, laid out for artifacts.mirror.
+The runtime's versions and the source come from the config file. What DIR already holds is kept.`,
+		Example: "  machina bundle --version v1.34.3 --arch amd64,arm64 /srv/mirror",
+		Args:    needs("one directory", 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			cfg, err := config.LoadConfig(configFile)
+			if err != nil {
+				return err
+			}
+			var refs []artifact.Ref
+			images := map[string]string{}
+			for _, version := range versions {
+				goal, err := provision.NewGoal(&v1alpha3.KubernetesSpec{}, "", provision.DefaultRelease(version, cfg.Artifacts), nil)
+				if err != nil {
+					return fmt.Errorf("--version %s: give one such as v1.34.3, from 1.30 on", version)
+				}
+				images[version] = goal.Release.SandboxImage
+				for _, arch := range architectures {
+					for _, ref := range provision.Refs(goal.Release, arch) {
+						if !slices.Contains(refs, ref) {
+							refs = append(refs, ref)
+						}
+					}
+				}
+			}
+			store, err := artifact.NewStore(cfg.Artifacts.Mirror, cfg.Artifacts.CacheDir)
+			if err != nil {
+				return err
+			}
+			if err := artifact.Bundle(cmd.Context(), store, refs, args[0]); err != nil {
+				return err
+			}
+			for _, ref := range refs {
+				fmt.Fprintln(cmd.OutOrStdout(), ref)
+			}
+			for _, version := range versions {
+				fmt.Fprintf(cmd.OutOrStdout(), "Nodes at %s also need the image %s, from a registry that they can reach.\n", version, images[version])
+			}
+			return nil
+		},
+	}
+	cmd.Flags().StringSliceVar(&versions, "version", nil, "kubelet's `version`; may be repeated")
+	cmd.Flags().StringSliceVar(&architectures, "arch", []string{"amd64"}, "amd64, arm64 or both")
+	cmd.Flags().StringVar(&configFile, "config", "", "the controller's config `file`")
+	_ = cmd.MarkFlagRequired("version") // fails only for an unknown flag
+	return cmd
+}

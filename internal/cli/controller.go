@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"log/slog"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+
+	"unbounded-kube.io/machina/internal/config"
+	"unbounded-kube.io/machina/internal/controller"
+	"unbounded-kube.io/machina/internal/version"
+)
+
+func controllerCommand(k *kube) *cobra.Command {
+	var (
+		configFile string
+		verbose    bool
+	)
+	cmd := &cobra.Command{
+		Use:   "controller",
+		Short: "Run the controller, in a cluster or outside one",
+		Long:  "Run the controller until it is interrupted. It logs JSON to stderr. docs/config.md describes the config file.",
+		Example: `  machina install --external
+  machina controller --config machina.yaml`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cfg, err := config.LoadConfig(configFile)
+			if err != nil {
+				return err
+			}
+			level := slog.LevelInfo
+			if verbose {
+				level-- // and no further: client-go would log the bodies of Secrets
+			}
+			log := logr.FromSlogHandler(slog.NewJSONHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: level}))
+			setLogger(log)
+			rc, err := k.config()
+			if err != nil {
+				return err
+			}
+			log.Info("Starting", "version", version.Get().Version)
+			if err := controller.Run(cmd.Context(), rc, cfg); cmd.Context().Err() == nil {
+				return err
+			}
+			return nil
+		},
+	}
+	cmd.Flags().StringVar(&configFile, "config", "", "config `file` (default: every key's default)")
+	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "also log each operation and certificate")
+	return cmd
+}

@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
+)
+
+func rebootCommand(k *kube) *cobra.Command {
+	return counterCommand(k, "reboot", "Drain nodes and reboot their hosts, within the budget", func(o *v1alpha3.Operations) *int64 { return &o.RebootCounter })
+}
+
+func repaveCommand(k *kube) *cobra.Command {
+	return counterCommand(k, "repave", "Drain nodes, reset their hosts and join them afresh, within the budget", func(o *v1alpha3.Operations) *int64 { return &o.RepaveCounter })
+}
+
+// counterCommand raises one of spec.operations above what the host last recorded.
+func counterCommand(k *kube, verb, short string, counter func(*v1alpha3.Operations) *int64) *cobra.Command {
+	var (
+		wait    bool
+		timeout time.Duration
+	)
+	carriedOut := func(was, m *v1alpha3.Machine) (done, failed bool) {
+		s := m.Status
+		if s.Applied != nil && *counter(&s.Applied.Operations) >= *counter(&was.Spec.Operations) && s.Disruption == nil {
+			return s.Phase == v1alpha3.PhaseReady, s.Phase == v1alpha3.PhaseDegraded
+		}
+		_, failed = joined(was, m)
+		return false, failed
+	}
+	cmd := &cobra.Command{
+		Use:               verb + " NAME...",
+		Short:             short,
+		Example:           fmt.Sprintf("  machina %s rack1-07 rack1-08 --wait", verb),
+		Args:              needs("at least one Machine's name", -1),
+		ValidArgsFunction: k.completeMachines,
+		RunE: func(cmd *cobra.Command, names []string) error {
+			c, err := k.client()
+			if err != nil {
+				return err
+			}
+			var machines []*v1alpha3.Machine
+			for _, name := range names {
+				m, err := getMachine(cmd.Context(), c, name)
+				if err != nil {
+					return err
+				}
+				if m.Status.Applied == nil {
+					return fmt.Errorf("%s has not joined, so there is no node to %s", name, verb)
+				}
+				machines = append(machines, m)
+			}
+			for _, m := range machines {
+				before := m.DeepCopy()
+				asked := counter(&m.Spec.Operations)
+				*asked = max(*asked, *counter(&m.Status.Applied.Operations)+1)
+				if err := c.Patch(cmd.Context(), m, client.MergeFrom(before)); err != nil {
+					return err
+				}
+				fmt.Fprintf(cmd.OutOrStdout(), "machine/%s will %s when its turn comes\n", m.Name, verb)
+			}
+			if !wait {
+				return nil
+			}
+			return await(cmd.Context(), c, cmd.OutOrStdout(), machines, timeout, carriedOut)
+		},
+	}
+	cmd.Flags().BoolVar(&wait, "wait", false, "show progress until the nodes are Ready again")
+	addTimeoutFlag(cmd, &timeout)
+	return cmd
+}

@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
+)
+
+// submitFlags say what to do with drafts.
+type submitFlags struct {
+	dryRun  string
+	output  format
+	wait    bool
+	timeout time.Duration
+}
+
+func (s *submitFlags) add(cmd *cobra.Command) {
+	s.output.addFlag(cmd)
+	f := cmd.Flags()
+	f.StringVar(&s.dryRun, "dry-run", "", "contact no cluster, and print what would be created; with -o that includes the credentials")
+	f.Lookup("dry-run").NoOptDefVal = "client" // so that kubectl's --dry-run=client works too
+	f.BoolVar(&s.wait, "wait", false, "show progress until the host is Ready, or Available if a spare")
+	addTimeoutFlag(cmd, &s.timeout)
+	cmd.MarkFlagsMutuallyExclusive("dry-run", "wait")
+}
+
+func addTimeoutFlag(cmd *cobra.Command, timeout *time.Duration) {
+	cmd.Flags().DurationVar(timeout, "timeout", 15*time.Minute, "how long to wait")
+}
+
+func (s *submitFlags) run(cmd *cobra.Command, k *kube, d *drafter, reuse bool) error {
+	switch s.dryRun {
+	case "client", "true":
+		return d.print(cmd.OutOrStdout(), s.output)
+	case "", "none", "false":
+	default:
+		return fmt.Errorf("--dry-run=%s is not supported; use --dry-run", s.dryRun)
+	}
+	c, err := k.client()
+	if err != nil {
+		return err
+	}
+	progress := cmd.OutOrStdout()
+	if s.output != "" {
+		progress = cmd.ErrOrStderr()
+	}
+	if err := d.submit(cmd.Context(), c, progress, reuse); err != nil {
+		return err
+	}
+	if s.wait {
+		if err := await(cmd.Context(), c, progress, d.machines, s.timeout, joined); err != nil {
+			return err
+		}
+	}
+	if s.output == "" {
+		return nil
+	}
+	d.secrets = nil
+	for _, m := range d.machines {
+		m.APIVersion, m.Kind, m.ManagedFields = v1alpha3.GroupVersion.String(), "Machine", nil
+	}
+	return d.print(cmd.OutOrStdout(), s.output)
+}
+
+func createCommand(k *kube) *cobra.Command {
+	var (
+		flags  hostFlags
+		submit submitFlags
+		host   string
+	)
+	cmd := &cobra.Command{
+		Use:   "machine NAME --host HOST",
+		Short: "Create a Machine, and the Secret with its key",
+		Long: `Create a Machine, and the Secret with its key, for a running controller to join.
+An identical Secret is reused. One with a different key is never overwritten.`,
+		Example: `  kubectl create machine rack1-07 --host 10.0.0.7 --user ubuntu --ssh-key ~/.ssh/fleet --wait
+  kubectl create machine gpu-1 --host 10.1.0.4 --bastion ops@jump.example.com --spare --label class=gpu
+  kubectl create machine rack1-08 --host 10.0.0.8 --dry-run -o yaml`,
+		Args: needs("one name for the Machine", 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			d, err := newDrafter(&flags, cmd.ErrOrStderr())
+			if err != nil {
+				return err
+			}
+			if err := d.addDestination(args[0], host); err != nil {
+				return err
+			}
+			return submit.run(cmd, k, d, false)
+		},
+	}
+	cmd.Flags().StringVar(&host, "host", "", "`[user@]host[:port]`, or an alias from the SSH config")
+	_ = cmd.MarkFlagRequired("host") // fails only for an unknown flag
+	flags.addMachineFlags(cmd)
+	flags.addSpareFlag(cmd)
+	submit.add(cmd)
+	return cmd
+}

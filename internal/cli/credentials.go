@@ -1,0 +1,204 @@
+package cli
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/term"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/cli/inventory"
+	"unbounded-kube.io/machina/internal/cli/sshconfig"
+	"unbounded-kube.io/machina/internal/cli/textfile"
+	"unbounded-kube.io/machina/internal/reach"
+)
+
+var defaultKeys = []string{"~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa"}
+
+// ssh works out the way to a host. What the host's own entry says comes first, then the flags, then the SSH config.
+func (d *drafter) ssh(machine string, host inventory.Host) (spec v1alpha3.SSHSpec, err error) {
+	to := host.Destination
+	to.User, to.IdentityFile = cmp.Or(to.User, d.user), cmp.Or(to.IdentityFile, d.key)
+	if to.Jumps == nil && d.bastion != "" {
+		if to.Jumps, err = sshconfig.ParseJumps(d.bastion); err != nil {
+			return spec, fmt.Errorf("--bastion: %w", err)
+		}
+	}
+	hops, err := d.config.Route(to)
+	if err != nil {
+		return spec, err
+	}
+	target, bastions := hops[len(hops)-1], hops[:len(hops)-1]
+	password, err := d.passwordSecret(machine+"-password", host.Password, d.passwordFile)
+	if err != nil {
+		return spec, err
+	}
+	if spec.SudoPasswordRef, err = d.passwordSecret(machine+"-sudo-password", host.SudoPassword, d.sudoPasswordFile); err != nil {
+		return spec, err
+	}
+	// A key that was named must exist. With a password, no key goes to the cluster unasked.
+	keyFile := textfile.ExpandHome(to.IdentityFile)
+	if keyFile == "" && password == nil {
+		if keyFile = firstExisting(slices.Concat(target.IdentityFiles, defaultKeys)); keyFile == "" {
+			return spec, errors.New("found no private key in ~/.ssh; give one with --ssh-key, or use --password-file")
+		}
+	}
+	if spec.Login, err = d.login(target, keyFile, d.secret); err != nil {
+		return spec, err
+	}
+	spec.PasswordRef, spec.TrustOnFirstUse = password, d.trustOnFirstUse
+	for i, text := range d.hostKeys {
+		if _, err := reach.ParseHostKey(text); err != nil {
+			return spec, fmt.Errorf("--host-key: %w", err)
+		}
+		spec.HostKeys = d.hostKeys[:i+1]
+	}
+	if (password != nil || spec.SudoPasswordRef != nil) && spec.HostKeys == nil && !d.trustOnFirstUse {
+		return spec, errors.New("a password is sent only to a host whose key is known; add the host to known_hosts, give --host-key, or pass --trust-on-first-use")
+	}
+
+	var logins []v1alpha3.Login
+	for _, hop := range bastions {
+		file := cmp.Or(firstExisting(hop.IdentityFiles), keyFile, firstExisting(defaultKeys))
+		if file == "" {
+			return spec, fmt.Errorf("found no private key for the bastion %s; give one with --ssh-key", hop.Address())
+		}
+		login, err := d.login(hop, file, "")
+		if err != nil {
+			return spec, err
+		}
+		logins = append(logins, login)
+	}
+	if n := len(logins); n > 0 {
+		spec.Bastion = &v1alpha3.Bastion{Login: logins[n-1], Via: logins[:n-1]}
+	}
+	return spec, nil
+}
+
+func (d *drafter) login(hop sshconfig.Host, keyFile, secretName string) (login v1alpha3.Login, err error) {
+	login = v1alpha3.Login{Host: hop.Address(), Username: hop.User}
+	if _, err := reach.ParseAddress(login.Host); err != nil {
+		return login, err
+	}
+	if login.HostKeys, err = d.knownHosts.Pins(hop); err != nil || keyFile == "" {
+		return login, err
+	}
+	if d.keys[keyFile] == "" {
+		data, err := d.readKey(keyFile, hop.CertificateFile)
+		if err != nil {
+			return login, err
+		}
+		sum := sha256.Sum256(slices.Concat(data[v1alpha3.SecretKeyPrivateKey], data[v1alpha3.SecretKeyCertificate]))
+		d.keys[keyFile] = cmp.Or(secretName, fmt.Sprintf("ssh-%x", sum[:5]))
+		if err := d.addSecret(d.keys[keyFile], corev1.SecretTypeSSHAuth, data); err != nil {
+			return login, err
+		}
+	}
+	login.PrivateKeyRef = &v1alpha3.SecretKeyRef{SecretRef: v1alpha3.SecretRef{Name: d.keys[keyFile]}}
+	return login, nil
+}
+
+func (d *drafter) readKey(file, certificateFile string) (map[string][]byte, error) {
+	key, err := textfile.Read(file)
+	if err != nil {
+		return nil, err
+	}
+	data := map[string][]byte{v1alpha3.SecretKeyPrivateKey: []byte(key)}
+	if found := firstExisting([]string{certificateFile, file + "-cert.pub"}); found != "" {
+		certificate, err := textfile.Read(found)
+		if err != nil {
+			return nil, err
+		}
+		data[v1alpha3.SecretKeyCertificate] = []byte(certificate)
+	}
+	_, err = reach.ParsePrivateKey([]byte(key), nil, data[v1alpha3.SecretKeyCertificate])
+	if errors.Is(err, reach.ErrPassphraseNeeded) {
+		if data[v1alpha3.SecretKeyPassphrase], err = d.passphrase(file); err == nil {
+			_, err = reach.ParsePrivateKey([]byte(key), data[v1alpha3.SecretKeyPassphrase], data[v1alpha3.SecretKeyCertificate])
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	return data, nil
+}
+
+func (d *drafter) passphrase(keyFile string) ([]byte, error) {
+	if d.passphraseFile != "" {
+		text, err := textfile.Read(d.passphraseFile)
+		return []byte(strings.TrimSuffix(text, "\n")), err
+	}
+	if !term.IsTerminal(int(os.Stdin.Fd())) {
+		return nil, errors.New("the key is encrypted; give its passphrase with --passphrase-file")
+	}
+	fmt.Fprintf(d.prompt, "Passphrase for %s: ", keyFile)
+	defer fmt.Fprintln(d.prompt)
+	return term.ReadPassword(int(os.Stdin.Fd()))
+}
+
+// passwordSecret is named after its Machine, since a name made from the password would give it away.
+func (d *drafter) passwordSecret(name, password, file string) (ref *v1alpha3.SecretRef, err error) {
+	if password == "" && file == "" {
+		return nil, nil
+	}
+	if password == "" {
+		if password, err = textfile.Read(file); err != nil {
+			return nil, err
+		}
+	}
+	if password, err = reach.ParsePassword([]byte(password)); err != nil {
+		return nil, err
+	}
+	return &v1alpha3.SecretRef{Name: name}, d.addSecret(name, corev1.SecretTypeOpaque, map[string][]byte{v1alpha3.SecretKeyPassword: []byte(password)})
+}
+
+func (d *drafter) addSecret(name string, kind corev1.SecretType, data map[string][]byte) error {
+	if drafted, err := d.draftedSecret(name); err == nil {
+		if !holds(drafted, data) {
+			return fmt.Errorf("two different credentials cannot share the Secret %s", name)
+		}
+		return nil
+	}
+	d.secrets = append(d.secrets, &corev1.Secret{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha3.Namespace, Name: name},
+		Type:       kind, Data: data,
+	})
+	return nil
+}
+
+func (d *drafter) draftedSecret(name string) (*corev1.Secret, error) {
+	if i := slices.IndexFunc(d.secrets, func(s *corev1.Secret) bool { return s.Name == name }); i >= 0 {
+		return d.secrets[i], nil
+	}
+	return nil, fmt.Errorf("no Secret %s was drafted", name)
+}
+
+// holds reports whether a Secret has these values, give or take line ends.
+func holds(secret *corev1.Secret, data map[string][]byte) bool {
+	plain := func(value []byte) string {
+		return strings.Trim(strings.ReplaceAll(string(value), "\r\n", "\n"), "\n\ufeff")
+	}
+	for key, value := range data {
+		if plain(secret.Data[key]) != plain(value) {
+			return false
+		}
+	}
+	return true
+}
+
+func firstExisting(files []string) string {
+	for _, file := range files {
+		if _, err := os.Stat(textfile.ExpandHome(file)); err == nil {
+			return textfile.ExpandHome(file)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,161 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/yaml"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/cli/inventory"
+	"unbounded-kube.io/machina/internal/cli/sshconfig"
+	"unbounded-kube.io/machina/internal/cli/textfile"
+	"unbounded-kube.io/machina/internal/provision"
+)
+
+// groupPrefix, followed by an inventory group's name, is the label that its hosts get.
+const groupPrefix = "group.unbounded-kube.io/"
+
+// drafter turns hosts into Machines and Secrets, without contacting anything.
+type drafter struct {
+	*hostFlags
+	prompt     io.Writer
+	config     sshconfig.Config
+	knownHosts sshconfig.KnownHosts
+	kubernetes v1alpha3.KubernetesSpec
+
+	machines []*v1alpha3.Machine
+	secrets  []*corev1.Secret
+	keys     map[string]string // from a key's file to its Secret
+	names    map[string]string // from a Machine's name, or its address, to where it came from
+}
+
+func newDrafter(flags *hostFlags, prompt io.Writer) (*drafter, error) {
+	d := &drafter{hostFlags: flags, prompt: prompt, keys: map[string]string{}, names: map[string]string{}}
+	if flags.sshConfig != "none" {
+		var err error
+		d.config, err = sshconfig.Load(textfile.ExpandHome(cmp.Or(flags.sshConfig, "~/.ssh/config")))
+		if err != nil && (flags.sshConfig != "" || !errors.Is(err, fs.ErrNotExist)) {
+			return nil, err
+		}
+	}
+	if flags.template != "" {
+		text, err := textfile.Read(flags.template)
+		if err != nil {
+			return nil, err
+		}
+		if err := yaml.UnmarshalStrict([]byte(text), &d.kubernetes); err != nil {
+			return nil, fmt.Errorf("%s must hold fields of spec.kubernetes (see kubectl explain mach.spec.kubernetes): %w", flags.template, err)
+		}
+		if _, err := provision.NewGoal(&d.kubernetes, "", v1alpha3.Release{Kubernetes: "v1.99.0"}, nil); err != nil {
+			return nil, fmt.Errorf("%s: %w", flags.template, err)
+		}
+	}
+	return d, nil
+}
+
+// addDestination drafts a Machine for [user@]host[:port]. Without a name it is named after the host.
+func (d *drafter) addDestination(name, text string) error {
+	destination, err := sshconfig.ParseDestination(text)
+	if err != nil {
+		return err
+	}
+	if name != "" && machineName(name) != name {
+		return fmt.Errorf("%q cannot name a Machine: use at most 63 lower-case letters, digits, dots and dashes, as in %s", name, machineName(name))
+	}
+	if name == "" {
+		name = destination.Host
+		if destination.Port != "22" && destination.Port != "" {
+			name += "-" + destination.Port
+		}
+	}
+	return d.add(inventory.Host{Where: text, Name: name, Destination: destination})
+}
+
+func (d *drafter) add(host inventory.Host) error {
+	m := &v1alpha3.Machine{
+		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha3.GroupVersion.String(), Kind: "Machine"},
+		ObjectMeta: metav1.ObjectMeta{Name: machineName(host.Name)},
+		Spec:       v1alpha3.MachineSpec{NodeIP: cmp.Or(host.NodeIP, d.nodeIP)},
+	}
+	if problems := validation.IsDNS1123Subdomain(m.Name); len(problems) > 0 || len(m.Name) > validation.LabelValueMaxLength {
+		return fmt.Errorf("no name for a Machine can be made of %q; give it one of at most 63 letters, digits, dots and dashes", host.Name)
+	}
+	var err error
+	if m.Labels, err = parseLabels(slices.Concat(d.labels, groupLabels(host.Groups), host.Labels)); err != nil {
+		return err
+	}
+	if m.Spec.SSH, err = d.ssh(m.Name, host); err != nil {
+		return err
+	}
+	if !d.spare {
+		spec := d.kubernetes.DeepCopy()
+		if version := cmp.Or(host.Version, d.version); version != "" {
+			spec.Version = "v" + strings.TrimPrefix(version, "v")
+		}
+		spec.RegisterWithTaints = slices.Compact(slices.Sorted(slices.Values(slices.Concat(spec.RegisterWithTaints, d.taints, host.Taints))))
+		for key, value := range m.Labels {
+			if spec.NodeLabels == nil {
+				spec.NodeLabels = map[string]v1alpha3.LabelValue{}
+			}
+			spec.NodeLabels[key] = v1alpha3.LabelValue(value)
+		}
+		m.Spec.Kubernetes = spec
+	}
+	for _, what := range []string{"the name " + m.Name, "the address " + route(&m.Spec.SSH)} {
+		if first, taken := d.names[what]; taken {
+			return fmt.Errorf("%s has %s too", first, what)
+		}
+		d.names[what] = host.Where
+	}
+	d.machines = append(d.machines, m)
+	return nil
+}
+
+// route tells hosts apart that have one address behind different bastions.
+func route(spec *v1alpha3.SSHSpec) string {
+	var hosts []string
+	for _, hop := range slices.Backward(spec.Hops()) {
+		hosts = append(hosts, hop.Host)
+	}
+	return strings.Join(hosts, " behind ")
+}
+
+var (
+	notInName = regexp.MustCompile(`[^a-z0-9.-]+`)
+	ipv4      = regexp.MustCompile(`^\d+(\.\d+){3}\b`)
+)
+
+func machineName(text string) string {
+	text = ipv4.ReplaceAllStringFunc(strings.ToLower(text), func(ip string) string { return strings.ReplaceAll(ip, ".", "-") })
+	return strings.Trim(notInName.ReplaceAllString(text, "-"), "-.")
+}
+
+func groupLabels(groups []string) []string {
+	var labels []string
+	for _, group := range groups {
+		labels = append(labels, groupPrefix+group+"=true")
+	}
+	return labels
+}
+
+func parseLabels(pairs []string) (map[string]string, error) {
+	labels := map[string]string{}
+	for _, pair := range pairs {
+		key, value, _ := strings.Cut(pair, "=")
+		if len(validation.IsQualifiedName(key)) > 0 || len(validation.IsValidLabelValue(value)) > 0 {
+			return nil, fmt.Errorf("%q is not a label; write key=value, each of at most 63 letters, digits and -_. with a letter or digit at both ends", pair)
+		}
+		labels[key] = value
+	}
+	return labels, nil
+}

@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"unbounded-kube.io/machina/internal/config"
+	"unbounded-kube.io/machina/internal/install"
+)
+
+type installFlags struct {
+	install.Options
+	configFile string
+}
+
+func (i *installFlags) add(cmd *cobra.Command) {
+	f := cmd.Flags()
+	f.StringVar(&i.Image, "image", "", "the controller's image; none is published, so build one with: make image IMAGE=name")
+	f.StringVar(&i.configFile, "config", "", "the controller's config `file`")
+	f.BoolVar(&i.External, "external", false, "leave out the Deployment, for a controller that runs outside the cluster")
+	cmd.MarkFlagsMutuallyExclusive("external", "image")
+	cmd.MarkFlagsMutuallyExclusive("external", "config")
+}
+
+func (i *installFlags) options() (install.Options, error) {
+	if i.configFile == "" {
+		return i.Options, nil
+	}
+	_, err := config.LoadConfig(i.configFile)
+	if err == nil {
+		i.Config, err = os.ReadFile(i.configFile)
+	}
+	return i.Options, err
+}
+
+func installCommand(k *kube) *cobra.Command {
+	var flags installFlags
+	cmd := &cobra.Command{
+		Use:   "install",
+		Short: "Install or upgrade machina in the cluster, and wait for it",
+		Long:  "Install or upgrade machina in the namespace unbounded-kube. An upgrade keeps the image and the config unless they are given.",
+		Example: `  make image IMAGE=registry.example.com/machina:1
+  machina install --image registry.example.com/machina:1
+  machina install --external    # then run: machina controller`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			options, err := flags.options()
+			if err != nil {
+				return err
+			}
+			rc, err := k.config()
+			if err != nil {
+				return err
+			}
+			return install.Apply(cmd.Context(), rc, options, cmd.OutOrStdout())
+		},
+	}
+	flags.add(cmd)
+	return cmd
+}
+
+func manifestsCommand() *cobra.Command {
+	var flags installFlags
+	cmd := &cobra.Command{
+		Use:     "manifests",
+		Short:   "Print what install would apply",
+		Example: "  machina manifests --image registry.example.com/machina:1 > machina.yaml",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			options, err := flags.options()
+			if err != nil {
+				return err
+			}
+			text, err := install.Manifests(options)
+			if err == nil {
+				_, err = cmd.OutOrStdout().Write(text)
+			}
+			return err
+		},
+	}
+	flags.add(cmd)
+	return cmd
+}
+
+func uninstallCommand(k *kube) *cobra.Command {
+	var orphan bool
+	cmd := &cobra.Command{
+		Use:   "uninstall",
+		Short: "Take machina off the cluster, changing no host",
+		Example: `  kubectl delete mach --all && machina uninstall    # hand the hosts back clean
+  machina uninstall --orphan                        # leave the nodes running`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			rc, err := k.config()
+			if err != nil {
+				return err
+			}
+			return install.Uninstall(cmd.Context(), rc, orphan, cmd.OutOrStdout())
+		},
+	}
+	cmd.Flags().BoolVar(&orphan, "orphan", false, "go on although Machines exist, and leave their nodes running")
+	return cmd
+}

@@ -1,0 +1,101 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"unbounded-kube.io/machina/internal/config"
+	"unbounded-kube.io/machina/internal/install"
+)
+
+func joinCommand(k *kube) *cobra.Command {
+	var (
+		flags            hostFlags
+		name, configFile string
+		timeout          time.Duration
+	)
+	cmd := &cobra.Command{
+		Use:   "join [user@]host...",
+		Short: "Make hosts Ready nodes, starting from nothing",
+		Long: `Make hosts Ready nodes. This installs what the cluster lacks, creates a Machine for each host,
+and runs the controller here until they have joined, unless one is running already.
+
+It reads ~/.ssh/config and known_hosts as ssh does. The private key is stored in a Secret in the
+namespace unbounded-kube, so prefer a key made for the fleet to your own. It can be run again.`,
+		Example: `  machina join ubuntu@10.0.0.7 ubuntu@10.0.0.8
+  machina join 10.1.0.4 --name gpu-1 --ssh-key ~/.ssh/fleet --bastion ops@jump.example.com --label class=gpu`,
+		Args: needs("at least one [user@]host", -1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if name != "" && len(args) > 1 {
+				return errors.New("--name is for one host; several are each named after their address")
+			}
+			cfg, err := config.LoadConfig(configFile)
+			if err != nil {
+				return err
+			}
+			d, err := newDrafter(&flags, cmd.ErrOrStderr())
+			if err != nil {
+				return err
+			}
+			for _, arg := range args {
+				if err := d.addDestination(name, arg); err != nil {
+					return fmt.Errorf("%s: %w", arg, err)
+				}
+			}
+			return join(cmd.Context(), k, d, cfg, timeout, cmd.OutOrStdout())
+		},
+	}
+	cmd.Flags().StringVar(&name, "name", "", "name of the Machine and its Node (default: made from the host)")
+	cmd.Flags().StringVar(&configFile, "config", "", "config `file` for the controller, if it runs here")
+	addTimeoutFlag(cmd, &timeout)
+	flags.addMachineFlags(cmd)
+	return cmd
+}
+
+func join(ctx context.Context, k *kube, d *drafter, cfg config.Config, timeout time.Duration, out io.Writer) error {
+	rc, err := k.config()
+	if err != nil {
+		return err
+	}
+	missing, err := install.Missing(ctx, rc)
+	if err != nil {
+		return err
+	}
+	if missing {
+		if err := install.Apply(ctx, rc, install.Options{External: true}, io.Discard); err != nil {
+			return err
+		}
+		fmt.Fprintln(out, "installed machina's CRDs, namespace and roles")
+	}
+	c, err := k.client()
+	if err != nil {
+		return err
+	}
+	if err := d.submit(ctx, c, out, true); err != nil {
+		return err
+	}
+	running, err := controllerRuns(ctx, c, d.machines, missing)
+	if err != nil {
+		return err
+	}
+	if running {
+		return await(ctx, c, out, d.machines, timeout, joined)
+	}
+
+	fmt.Fprintln(out, "no controller is running, so one runs here until the hosts have joined")
+	err = withController(ctx, rc, cfg, func(ctx context.Context) error {
+		began := time.Now()
+		err := await(ctx, c, out, d.machines, timeout, joined)
+		awaitServingCertificates(ctx, c, d.machines, began)
+		return err
+	})
+	if err == nil {
+		fmt.Fprintln(out, "The nodes run on their own. To change, repair or remove them, and to renew their serving certificates, run a controller: see machina install --help.")
+	}
+	return err
+}

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"strings"
+	"unicode"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+	"sigs.k8s.io/yaml"
+)
+
+// format is the value of -o. Empty means text for people.
+type format string
+
+func (f *format) String() string { return string(*f) }
+func (f *format) Type() string   { return "json|yaml" }
+
+func (f *format) Set(value string) error {
+	if value != "json" && value != "yaml" {
+		return errors.New("use json or yaml")
+	}
+	*f = format(value)
+	return nil
+}
+
+func (f *format) addFlag(cmd *cobra.Command) {
+	cmd.Flags().VarP(f, "output", "o", "print data instead of text")
+	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"json", "yaml"}, cobra.ShellCompDirectiveNoFileComp)) // fails only for an unknown flag
+}
+
+func printAs[T any](out io.Writer, f format, value T) error {
+	text, err := json.MarshalIndent(value, "", "  ")
+	text = append(text, '\n')
+	if err == nil && f == "yaml" {
+		text, err = yaml.JSONToYAML(text)
+	}
+	if err == nil {
+		_, err = out.Write(text)
+	}
+	return err
+}
+
+// terminalSize is zero for what is not a terminal.
+func terminalSize(out io.Writer) (width, height int) {
+	if file, ok := out.(*os.File); ok && os.Getenv("TERM") != "dumb" {
+		if width, height, err := term.GetSize(int(file.Fd())); err == nil {
+			return width, height
+		}
+	}
+	return 0, 0
+}
+
+// oneLine fits a message into a table.
+func oneLine(text string, width int) string {
+	runes := []rune(strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r != ' ' && !unicode.IsGraphic(r) }), " "))
+	if width > 1 && len(runes) > width {
+		return string(runes[:width-1]) + "…"
+	}
+	return string(runes)
+}

@@ -1,0 +1,28 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"unbounded-kube.io/machina/internal/version"
+)
+
+func versionCommand() *cobra.Command {
+	var output format
+	cmd := &cobra.Command{
+		Use:     "version",
+		Short:   "Say which build this is",
+		Example: "  machina version -o json",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if output != "" {
+				return printAs(cmd.OutOrStdout(), output, version.Get())
+			}
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), version.Get())
+			return err
+		},
+	}
+	output.addFlag(cmd)
+	return cmd
+}

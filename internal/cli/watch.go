@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
+)
+
+// fleet is the cluster's Machines and pools at one moment.
+type fleet struct {
+	machines map[string]*v1alpha3.Machine
+	pools    map[string]*v1alpha3.MachinePool
+}
+
+// watchFleet calls show at once, and then after changes but at most once per pause, until it reports true.
+// It lives through lost connections.
+func watchFleet(ctx context.Context, c client.WithWatch, pause time.Duration, show func(fleet) (done bool, err error)) error {
+	// An informer would retry a refusal for ever, and in silence.
+	for _, list := range []client.ObjectList{&v1alpha3.MachineList{}, &v1alpha3.MachinePoolList{}} {
+		if err := c.List(ctx, list, client.Limit(1)); err != nil {
+			return err
+		}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	changed := make(chan struct{}, 1)
+	machines := inform(ctx, c, &v1alpha3.Machine{}, &v1alpha3.MachineList{}, changed)
+	pools := inform(ctx, c, &v1alpha3.MachinePool{}, &v1alpha3.MachinePoolList{}, changed)
+	if !cache.WaitForCacheSync(ctx.Done(), machines.HasSynced, pools.HasSynced) {
+		return context.Cause(ctx)
+	}
+	for {
+		if done, err := show(fleet{byName[*v1alpha3.Machine](machines), byName[*v1alpha3.MachinePool](pools)}); done || err != nil {
+			return err
+		}
+		next := time.After(pause)
+		select {
+		case <-changed:
+			<-next
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func inform(ctx context.Context, c client.WithWatch, object client.Object, emptyList client.ObjectList, changed chan<- struct{}) cache.SharedInformer {
+	newList := func() client.ObjectList { return emptyList.DeepCopyObject().(client.ObjectList) }
+	informer := cache.NewSharedInformer(&cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
+			list := newList()
+			return list, c.List(ctx, list, &client.ListOptions{Raw: &o, Limit: o.Limit, Continue: o.Continue})
+		},
+		WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) {
+			return c.Watch(ctx, newList(), &client.ListOptions{Raw: &o})
+		},
+	}, object, 0)
+	tell := func(any) {
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	}
+	// It fails only for an informer that has stopped.
+	_, _ = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: tell, DeleteFunc: tell, UpdateFunc: func(_, o any) { tell(o) }})
+	go informer.RunWithContext(ctx)
+	return informer
+}
+
+func byName[T client.Object](informer cache.SharedInformer) map[string]T {
+	objects := map[string]T{}
+	for _, item := range informer.GetStore().List() {
+		objects[item.(T).GetName()] = item.(T)
+	}
+	return objects
+}

@@ -1,0 +1,78 @@
+// Package e2e drives the built programs against real hosts in the lab. The controller holds only its shipped RBAC.
+//
+// Tests that call t.Parallel share one controller. The others run first and alone, and may restart it.
+package e2e
+
+import (
+	"context"
+	"flag"
+	"os"
+	"strings"
+	"testing"
+
+	"unbounded-kube.io/machina/test/lab"
+	"unbounded-kube.io/machina/test/rig"
+)
+
+// sharedConfig looks often, and has a budget that keeps tests out of each other's way.
+const sharedConfig = `
+maxUnavailable: 100%
+tcpProbeTimeout: 5s
+joinTimeout: 90s
+metricsAddr: 127.0.0.1:8080
+probeAddr: 127.0.0.1:8081
+requeue: {pending: 2s, joining: 3s, ready: 1h, failed: 1h}
+`
+
+var (
+	r          *rig.Rig
+	controller *rig.Controller
+)
+
+func TestMain(m *testing.M) {
+	flag.Parse()
+	// Most of a test is waiting, so a few more run at once than there are cores.
+	if parallel := flag.Lookup("test.parallel"); parallel.Value.String() == parallel.DefValue {
+		_ = parallel.Value.Set("4") // a number
+	}
+	lab.TestMain(m, lab.Options{Prepare: rig.Build}, func(ctx context.Context, l *lab.Lab) (err error) {
+		if r, err = rig.New(l); err != nil {
+			return err
+		}
+		if err := r.Install(ctx); err != nil {
+			return err
+		}
+		controller, err = r.StartController(ctx, sharedConfig)
+		return err
+	})
+}
+
+// reconfigure replaces the controller for the length of a test that runs alone. It returns how to start it again.
+func reconfigure(t *testing.T, config string) (start func()) {
+	start = func() {
+		var err error
+		controller, err = r.StartController(t.Context(), sharedConfig, config)
+		must(t, err)
+	}
+	controller.Stop()
+	t.Cleanup(func() {
+		controller.Stop()
+		var err error
+		controller, err = r.StartController(context.Background(), sharedConfig)
+		must(t, err)
+	})
+	start()
+	return start
+}
+
+func controllerLog(t *testing.T, about string) string {
+	text, err := os.ReadFile(controller.LogFile)
+	must(t, err)
+	var lines []string
+	for line := range strings.Lines(string(text)) {
+		if strings.Contains(line, about) {
+			lines = append(lines, line)
+		}
+	}
+	return strings.Join(lines, "")
+}
