@@ -2,7 +2,6 @@ package artifact
 
 import (
 	"bufio"
-	"compress/gzip"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -10,6 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/klauspost/compress/gzip"
 )
 
 // OpenGzip is Open for slow links: it streams the file gzipped, and gives the size of that stream.

@@ -17,10 +17,11 @@ import (
 )
 
 const (
-	// One file of at least trialSize goes first, as it is, to time the link.
-	trialSize = 4 << 20
+	// Files of at least trialSize go first, as they are, to time the link. One slow trial may be a hiccup.
+	trialSize = 3 << 20
+	trials    = 2
 	// Below slowLink, in bytes a second, unzipping on the host costs less than it saves on the wire.
-	slowLink = 30 << 20
+	slowLink = 16 << 20
 )
 
 // deliver runs s, which must include deliver.sh, and puts on the host the programs that it lacks.
@@ -92,21 +93,23 @@ func (v *visit) push(ctx context.Context, s *script, missing []program) error {
 		t.total += p.Size
 	}
 	slices.SortStableFunc(missing, func(a, b program) int { return cmp.Compare(a.Size, b.Size) })
-	trial := slices.IndexFunc(missing, func(p program) bool { return p.Size >= trialSize })
-	zipped := false
-	if trial >= 0 && v.facts.has("gzip") {
-		if len(missing) == 1 {
-			// An upgrade of kubelet alone has nothing to try the link with, and is not in a hurry: it is staged.
-			zipped = true
-		} else {
-			took, err := t.send(ctx, s, missing[trial:trial+1], false)
-			if err != nil {
-				return err
-			}
-			zipped = float64(missing[trial].Size)/took.Seconds() < slowLink
-			missing = slices.Delete(missing, trial, trial+1)
-			s = v.script("deliver", "deliver").call("begin_delivery")
+	// A single file has nothing to try the link with. It is an upgrade's, which is staged while the node still works.
+	zipped := v.facts.has("gzip")
+	for range trials {
+		trial := slices.IndexFunc(missing, func(p program) bool { return p.Size >= trialSize })
+		if !zipped || len(missing) == 1 {
+			break
+		} else if trial < 0 {
+			zipped = false
+			break
 		}
+		took, err := t.send(ctx, s, missing[trial:trial+1], false)
+		if err != nil {
+			return err
+		}
+		zipped = float64(missing[trial].Size)/took.Seconds() < slowLink
+		missing = slices.Delete(missing, trial, trial+1)
+		s = v.script("deliver", "deliver").call("begin_delivery")
 	}
 	if _, err := t.send(ctx, s, missing, zipped); err != nil {
 		return err

@@ -77,7 +77,6 @@ prepare_kernel() {
 		case $key in '#'*) continue ;; esac
 		setting=/proc/sys/${key#-}
 		[ -e "$setting" ] || continue
-		read -r now <"$setting"
-		[ "$now" = "$value" ] || echo "$value" >"$setting"
+		[ "$(cat "$setting")" = "$value" ] || echo "$value" >"$setting"
 	done </etc/sysctl.d/90-machina.conf
 }

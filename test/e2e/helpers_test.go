@@ -106,6 +106,7 @@ func cleanUp(t *testing.T, o client.Object) {
 		ctx := context.Background()
 		m, isMachine := o.(*machine)
 		if isMachine && t.Failed() && r.Client.Get(ctx, client.ObjectKeyFromObject(m), m) == nil {
+			m.Status.Conditions = nil
 			status, _ := yaml.Marshal(m.Status)
 			log, _ := r.Command(ctx, "machina", "logs", m.Name).CombinedOutput()
 			t.Logf("Machine %s:\n%s\n%s\n%s", m.Name, status, log, controllerLog(t, `"name":"`+m.Name+`"`))

@@ -42,7 +42,7 @@ func TestAHostJoinsRunsAPodAndLeavesItsFilesAsTheyWere(t *testing.T) {
 	remove(t, m)
 	must(t, isGone(t.Context(), node))
 	sameFiles(t, before, snapshot(t, h))
-	equal(t, "what is left running", on(t, h, `pgrep -la 'kubelet|containerd|sleep' || true; grep -E 'kubelet|containerd|netns' /proc/mounts || true; ls -d /run/machina 2>/dev/null || true`), "")
+	equal(t, "what is left running", on(t, h, `ps -eo comm= | grep -E 'kubelet|containerd|sleep' || true; grep -E 'kubelet|containerd|netns' /proc/mounts || true; ls -d /run/machina 2>/dev/null || true`), "")
 	awaitEvent(t, m.Name, "Reset: ")
 }
 

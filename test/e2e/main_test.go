@@ -7,6 +7,7 @@ import (
 	"context"
 	"flag"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -65,13 +66,15 @@ func reconfigure(t *testing.T, config string) (start func()) {
 	return start
 }
 
+var boilerplate = regexp.MustCompile(`"controller":.*"reconcileID":"[^"]*"`)
+
 func controllerLog(t *testing.T, about string) string {
 	text, err := os.ReadFile(controller.LogFile)
 	must(t, err)
 	var lines []string
 	for line := range strings.Lines(string(text)) {
-		if strings.Contains(line, about) {
-			lines = append(lines, line)
+		if strings.Contains(line, about) && !strings.Contains(line, "Event occurred") {
+			lines = append(lines, boilerplate.ReplaceAllString(line, ""))
 		}
 	}
 	return strings.Join(lines, "")
