@@ -19,7 +19,7 @@ import (
 const sharedConfig = `
 maxUnavailable: 100%
 tcpProbeTimeout: 5s
-joinTimeout: 90s
+joinTimeout: 45s
 metricsAddr: 127.0.0.1:8080
 probeAddr: 127.0.0.1:8081
 requeue: {pending: 2s, joining: 3s, ready: 1h, failed: 1h}
