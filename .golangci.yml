@@ -18,6 +18,9 @@ linters:
         controller:
           files: ["**/internal/**", "!**/internal/cli/**", "!$test"]
           deny: [{pkg: unbounded-kube.io/machina/internal/cli, desc: imports point down}]
+        aks:
+          files: ["**/internal/**", "!**/internal/cli/**", "!$test"]
+          deny: [{pkg: unbounded-kube.io/machina/internal/aks, desc: only the controller command knows of AKS}]
         reconcile:
           files: ["**/internal/**", "!**/internal/{cli,controller}/**", "!$test"]
           deny: [{pkg: unbounded-kube.io/machina/internal/controller, desc: imports point down}]

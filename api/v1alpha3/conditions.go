@@ -69,6 +69,7 @@ const (
 	ReasonDrainBlocked         Reason = "DrainBlocked"
 	ReasonRolledBack           Reason = "RolledBack"
 	ReasonResetBlocked         Reason = "ResetBlocked"
+	ReasonNotRegistered        Reason = "NotRegistered"
 	ReasonOlderDefaults        Reason = "OlderDefaults"
 	ReasonGoalMissing          Reason = "GoalMissing"
 	ReasonPaused               Reason = "Paused"
@@ -93,5 +94,6 @@ const (
 	ReasonRollingOut Reason = "RollingOut"
 	ReasonClaimed    Reason = "Claimed"
 	ReasonReleased   Reason = "Released"
+	ReasonRegistered Reason = "Registered"
 	ReasonRemedy     Reason = "Remedy"
 )

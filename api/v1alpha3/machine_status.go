@@ -32,6 +32,14 @@ type MachineStatus struct {
 	// +optional
 	ObservedSettingsVersion string `json:"observedSettingsVersion,omitempty"`
 
+	// GoalSource says where the goal comes from: Machine, MachinePool or AKS.
+	// +optional
+	GoalSource GoalSource `json:"goalSource,omitempty"`
+
+	// AKS is the Machine's registration in an AKS agent pool, if the controller is configured to keep one.
+	// +optional
+	AKS *AKSStatus `json:"aks,omitempty"`
+
 	// SSH describes the host's key.
 	// +optional
 	SSH SSHStatus `json:"ssh,omitzero"`

@@ -85,6 +85,12 @@ type MachinePoolSpec struct {
 	// +optional
 	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
 
+	// AKSAgentPool names the AKS agent pool that the members are registered in, if the controller's config
+	// sets aks.clusterID. Default: its aks.agentPool.
+	// +optional
+	// +kubebuilder:validation:Pattern=`^[a-z][a-z0-9]{0,11}$`
+	AKSAgentPool string `json:"aksAgentPool,omitempty"`
+
 	// Paused holds the pool: nothing is claimed, released or remedied, and no member starts an update.
 	// A member that is in the middle of one finishes it.
 	// +optional

@@ -15,6 +15,8 @@ const (
 
 	// Finalizer holds a Machine until its host is handed back, and a pool until its members have left.
 	Finalizer = "unbounded-kube.io/reset"
+	// AKSFinalizer holds a Machine until it has been removed from its AKS agent pool.
+	AKSFinalizer = "unbounded-kube.io/aks"
 	// HostKeysAnnotation holds a Machine's PinnedKeys as JSON. It is an annotation so that
 	// a backup without status keeps it.
 	HostKeysAnnotation = "unbounded-kube.io/host-keys"

@@ -70,6 +70,12 @@ spec:
             description: Spec says which Machines the pool may take, how many, and
               what they should be.
             properties:
+              aksAgentPool:
+                description: |-
+                  AKSAgentPool names the AKS agent pool that the members are registered in, if the controller's config
+                  sets aks.clusterID. Default: its aks.agentPool.
+                pattern: ^[a-z][a-z0-9]{0,11}$
+                type: string
               copyLabels:
                 description: CopyLabels names labels of a Machine that are put on
                   its Node too.
@@ -212,7 +218,7 @@ spec:
                     - type: string
                     description: |-
                       MaxUnavailable is how many members may be out of service at once: a count, or a percentage of
-                      the replicas, rounded down. Default: 1. Without maxSurge it is never less than 1.
+                      the replicas, rounded down. Default: 1, or 0 with maxSurge. Without maxSurge it is never less than 1.
                     maxLength: 4
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:

@@ -1,15 +1,29 @@
 package cli
 
 import (
+	"context"
 	"log/slog"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
 
+	"unbounded-kube.io/machina/internal/aks"
 	"unbounded-kube.io/machina/internal/config"
 	"unbounded-kube.io/machina/internal/controller"
 	"unbounded-kube.io/machina/internal/version"
 )
+
+func runController(ctx context.Context, rc *rest.Config, cfg config.Config) error {
+	if cfg.AKS.ClusterID == "" {
+		return controller.Run(ctx, rc, cfg)
+	}
+	machines, err := aks.Connect(cfg.AKS.ClusterID)
+	if err != nil {
+		return err
+	}
+	return controller.Run(ctx, rc, cfg, aks.Registrar(machines, cfg))
+}
 
 func controllerCommand(k *kube) *cobra.Command {
 	var (
@@ -39,7 +53,7 @@ func controllerCommand(k *kube) *cobra.Command {
 				return err
 			}
 			log.Info("Starting", "version", version.Get().Version)
-			if err := controller.Run(cmd.Context(), rc, cfg); cmd.Context().Err() == nil {
+			if err := runController(cmd.Context(), rc, cfg); cmd.Context().Err() == nil {
 				return err
 			}
 			return nil

@@ -15,7 +15,6 @@ import (
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/config"
-	"unbounded-kube.io/machina/internal/controller"
 )
 
 const (
@@ -52,7 +51,7 @@ func withController(ctx context.Context, rc *rest.Config, cfg config.Config, do 
 	ctx, stop := context.WithCancel(ctx)
 	ended := make(chan error, 1)
 	go func() {
-		err := controller.Run(ctx, rc, cfg)
+		err := runController(ctx, rc, cfg)
 		if ctx.Err() != nil {
 			err = nil
 		}

@@ -24,6 +24,15 @@ type Config struct {
 	Requeue                 Requeue            `yaml:"requeue"`
 	Cluster                 Cluster            `yaml:"cluster"`
 	Artifacts               Artifacts          `yaml:"artifacts"`
+	AKS                     AKS                `yaml:"aks"`
+}
+
+// AKS registers Machines in an agent pool of an AKS cluster. It is off without ClusterID.
+type AKS struct {
+	ClusterID    string `yaml:"clusterID"`
+	AgentPool    string `yaml:"agentPool"`
+	Require      bool   `yaml:"require"`
+	FollowRemote bool   `yaml:"followRemote"`
 }
 
 // Requeue says how long a Machine in each phase waits to be looked at again.
@@ -80,6 +89,7 @@ func DefaultConfig() Config {
 			Failed:  time.Minute,
 		},
 		Cluster:   Cluster{Domain: "cluster.local"},
+		AKS:       AKS{AgentPool: "aksflexnodes"},
 		Artifacts: Artifacts{Delivery: Push, Containerd: "2.3.7", Runc: "1.5.3", CNIPlugins: "1.9.1"},
 	}
 }

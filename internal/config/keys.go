@@ -51,6 +51,12 @@ func keys(c *Config) []key {
 			value("runc", &c.Artifacts.Runc, parseVersion),
 			value("cniPlugins", &c.Artifacts.CNIPlugins, parseVersion),
 		}},
+		{name: "aks", section: []key{
+			value("clusterID", &c.AKS.ClusterID, optional(matching(aksClusterID, "the cluster's resource ID, which `az aks show --query id` prints"))),
+			value("agentPool", &c.AKS.AgentPool, matching(aksAgentPool, "an agent pool's name: up to 12 lower-case letters and digits")),
+			value("require", &c.AKS.Require, parseBool),
+			value("followRemote", &c.AKS.FollowRemote, parseBool),
+		}},
 	}
 }
 
@@ -67,6 +73,20 @@ func optional(parse func(string) (string, error)) func(string) (string, error) {
 			return "", nil
 		}
 		return parse(text)
+	}
+}
+
+var (
+	aksClusterID = regexp.MustCompile(`(?i)^/subscriptions/[^/\s]+/resourceGroups/[^/\s]+/providers/Microsoft\.ContainerService/managedClusters/[^/\s]+$`)
+	aksAgentPool = regexp.MustCompile(`^[a-z][a-z0-9]{0,11}$`)
+)
+
+func matching(pattern *regexp.Regexp, what string) func(string) (string, error) {
+	return func(text string) (string, error) {
+		if !pattern.MatchString(text) {
+			return "", fmt.Errorf("%q is not %s", text, what)
+		}
+		return text, nil
 	}
 }
 

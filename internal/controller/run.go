@@ -47,9 +47,12 @@ func Scheme() *runtime.Scheme {
 	return scheme
 }
 
+// Extension adds a reconciler to the manager.
+type Extension func(mgr ctrl.Manager, today func(context.Context) (goals.Defaults, error)) error
+
 // Run is the controller. It returns when ctx ends, or when it loses the lease.
 // Jobs on hosts run on, and the next controller takes them up.
-func Run(ctx context.Context, rc *rest.Config, cfg config.Config) error {
+func Run(ctx context.Context, rc *rest.Config, cfg config.Config, extensions ...Extension) error {
 	rc = rest.CopyConfig(rc)
 	rc.QPS = -1 // the API server's priority and fairness does the limiting
 	kube, err := kubernetes.NewForConfig(rc)
@@ -85,11 +88,14 @@ func Run(ctx context.Context, rc *rest.Config, cfg config.Config) error {
 	if err := csr.Setup(mgr, info, cfg.MaxConcurrentReconciles); err != nil {
 		return err
 	}
-	if err := pool.Setup(mgr, func(ctx context.Context) (goals.Defaults, error) {
+	today := func(ctx context.Context) (goals.Defaults, error) {
 		server, err := versions.Server(ctx)
 		return goals.Today(server, info, cfg), err
-	}); err != nil {
-		return err
+	}
+	for _, setUp := range append([]Extension{pool.Setup}, extensions...) {
+		if err := setUp(mgr, today); err != nil {
+			return err
+		}
 	}
 	registerMetrics()
 	return mgr.Start(ctx)

@@ -97,10 +97,10 @@ func orphanOne(ctx context.Context, client dynamic.ResourceInterface, object *un
 	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		finalizers := object.GetFinalizers()
 		current, _, _ := unstructured.NestedString(object.Object, policy...)
-		if current == string(v1alpha3.DeletionOrphan) && !slices.Contains(finalizers, v1alpha3.Finalizer) {
+		if current == string(v1alpha3.DeletionOrphan) && !slices.ContainsFunc(finalizers, isOurs) {
 			return nil
 		}
-		object.SetFinalizers(slices.DeleteFunc(finalizers, func(f string) bool { return f == v1alpha3.Finalizer }))
+		object.SetFinalizers(slices.DeleteFunc(finalizers, isOurs))
 		if err := unstructured.SetNestedField(object.Object, string(v1alpha3.DeletionOrphan), policy...); err != nil {
 			return err
 		}
@@ -141,4 +141,8 @@ func namesOf(list []unstructured.Unstructured) []string {
 		names[i] = list[i].GetName()
 	}
 	return names
+}
+
+func isOurs(finalizer string) bool {
+	return finalizer == v1alpha3.Finalizer || finalizer == v1alpha3.AKSFinalizer
 }

@@ -13,6 +13,9 @@ import (
 	"unbounded-kube.io/machina/internal/failure"
 )
 
+// hookKillDelay is how long hook.sh lets a hook that has timed out ignore SIGTERM.
+const hookKillDelay = 5 * time.Second
+
 type hook struct {
 	name, text string
 	timeout    time.Duration
@@ -64,7 +67,7 @@ func (v *visit) addHooks(j *job, hooks []hook) {
 	}
 	for _, h := range hooks {
 		j.call("hook", h.name, seconds(h.timeout), h.text)
-		j.limit += h.timeout
+		j.waits += h.timeout + hookKillDelay
 	}
 }
 

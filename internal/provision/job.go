@@ -23,8 +23,8 @@ const (
 // job is a script that runs under systemd, so that it outlives the connection and the controller.
 type job struct {
 	*script
-	// limit is how long it may run.
-	limit time.Duration
+	// waits is how long it may spend, on top of provisioningTimeout, on what has a timeout of its own.
+	waits time.Duration
 }
 
 func (v *visit) job(name string, files ...string) *job {
@@ -36,7 +36,7 @@ func (v *visit) job(name string, files ...string) *job {
 		set("MACHINE_NAME", v.Machine.Name).
 		set("BOOTSTRAP_TOKEN", v.token).
 		call("begin_job")
-	return &job{script: s, limit: v.Config.ProvisioningTimeout}
+	return &job{script: s}
 }
 
 // runJob starts a job and follows it to its end. If the same job is running already, it follows that one.
@@ -46,7 +46,8 @@ func (v *visit) runJob(ctx context.Context, j *job) error {
 	if j.name != joinJob {
 		identity = strings.Replace(identity, "BOOTSTRAP_TOKEN="+quote(v.token), "BOOTSTRAP_TOKEN=''", 1)
 	}
-	starter := v.script(j.name, "job").call("start_job", digest(identity), seconds(j.limit), j.String()).call("follow_job")
+	limit := v.Config.ProvisioningTimeout
+	starter := v.script(j.name, "job").call("start_job", digest(identity), seconds(limit+j.waits), j.String()).call("follow_job")
 
 	var log string
 	out := &replies{stream: func(key, value string) bool {
@@ -65,7 +66,7 @@ func (v *visit) runJob(ctx context.Context, j *job) error {
 		}
 		return true
 	}}
-	ctx, cancel := context.WithTimeoutCause(ctx, j.limit+jobGrace, timedOut(j.name, j.limit, ""))
+	ctx, cancel := context.WithTimeoutCause(ctx, limit+j.waits+jobGrace, timedOut(j.name, limit, ""))
 	defer cancel()
 	defer v.progress.jobEnded()
 	if err := v.exchange(ctx, j.name, reach.Command{Script: starter.String()}, out); err != nil {
@@ -84,7 +85,7 @@ func (v *visit) runJob(ctx context.Context, j *job) error {
 	case "0":
 		return nil
 	case "stopped":
-		return timedOut(step, j.limit, log)
+		return timedOut(step, limit, log)
 	default:
 		return stepFailed(step, v.hide.word(code), out, log)
 	}

@@ -133,12 +133,11 @@ func (v *visit) rejoin(ctx context.Context) error {
 // register starts the services and gets kubelet its certificate.
 // The token is got only now, so that no delivery or hook can outlast it.
 func (v *visit) register(ctx context.Context, then State) error {
-	limit := v.Config.ProvisioningTimeout + v.Config.JoinTimeout
 	var err error
 	if v.Goal != nil && v.Goal.Spec.BootstrapTokenRef != nil {
 		v.token, err = v.Tokens.Read(ctx, v.Goal.Spec.BootstrapTokenRef.Name)
 	} else {
-		v.token, err = v.Tokens.Mint(ctx, v.Machine, limit)
+		v.token, err = v.Tokens.Mint(ctx, v.Machine, v.Config.ProvisioningTimeout+v.Config.JoinTimeout)
 	}
 	if err != nil {
 		return err
@@ -150,8 +149,9 @@ func (v *visit) register(ctx context.Context, then State) error {
 	next.State = then
 	labels, taints := registration(next.Labels, next.Taints)
 	j := v.job(joinJob, "configure", "services", "register")
-	j.limit = limit
-	j.call("configure", next.Applied.Tree).
+	j.waits = v.Config.JoinTimeout
+	j.call("set_alarm", seconds(v.Config.ProvisioningTimeout)).
+		call("configure", next.Applied.Tree).
 		call("write_registration", labels, taints).
 		call("start_containerd").
 		call("register", seconds(v.Config.JoinTimeout)).

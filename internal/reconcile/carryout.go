@@ -87,6 +87,9 @@ func (r *MachineReconciler) writeMetadata(ctx context.Context, stored *v1alpha3.
 	if d.release {
 		controllerutil.RemoveFinalizer(m, v1alpha3.Finalizer)
 	}
+	if r.Config.AKS.ClusterID == "" && d.deleting() {
+		controllerutil.RemoveFinalizer(m, v1alpha3.AKSFinalizer) // left from an earlier config, and nothing else would
+	}
 	if equality.Semantic.DeepEqual(m.ObjectMeta, stored.ObjectMeta) {
 		return nil
 	}

@@ -56,11 +56,11 @@ func (d *decision) enter(stage v1alpha3.DisruptionStage) {
 
 // finish ends the disruption. The look that follows tells the host, and prunes what it no longer needs.
 func (d *decision) finish(news string) {
-	d.status.Disruption, d.memory.lookedAt = nil, time.Time{}
-	d.wake(d.now)
+	d.status.Disruption, d.memory.lookedAt, d.doing = nil, time.Time{}, verdict{}
 	if news != "" {
 		d.tell(v1alpha3.ReasonUpdated, news)
 	}
+	d.advance()
 }
 
 func (d *decision) disrupt() {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 )
@@ -31,7 +32,8 @@ func (d *decision) announce(summary verdict) {
 	case s.Disruption != nil && (was.Disruption == nil || was.Disruption.Kind != s.Disruption.Kind):
 		d.tell(v1alpha3.Reason(s.Phase), "its turn has come: "+string(s.Disruption.Kind))
 	case s.Phase == was.Phase:
-		if summary.reason == v1alpha3.ReasonDrainBlocked && s.Message != was.Message {
+		ready := meta.FindStatusCondition(was.Conditions, v1alpha3.ConditionReady)
+		if summary.reason == v1alpha3.ReasonDrainBlocked && ready != nil && ready.Reason != string(summary.reason) {
 			d.warn(summary.reason, summary.message)
 		}
 	case s.Phase == v1alpha3.PhaseDegraded:

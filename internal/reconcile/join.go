@@ -15,16 +15,27 @@ func (d *decision) join() {
 	case d.nameTaken != "":
 		d.block(verdict{v1alpha3.ReasonNodeNameTaken, d.nameTaken})
 		d.wake(d.now.Add(d.config.Requeue.Failed))
+	case d.awaitsAKS():
+		d.held = verdict{v1alpha3.ReasonNotRegistered, "the join waits for the Machine to be registered in AKS, as aks.require asks"}
+		if aks := d.status.AKS; aks != nil && aks.Message != "" {
+			d.held.message += ": " + aks.Message
+		}
 	default:
 		d.run(provision.Join, d.Goal)
 	}
+}
+
+// awaitsAKS does not hold a join that has begun, or the taking up of a node.
+func (d *decision) awaitsAKS() bool {
+	aks := d.config.AKS
+	return aks.ClusterID != "" && aks.Require && !d.holdsHost() && !d.running() && (d.status.AKS == nil || d.status.AKS.Spec == "")
 }
 
 // wait keeps an eye on a host that has no goal. It may turn out to be a node, if status was lost.
 func (d *decision) wait() {
 	maybeOurs := d.holdsHost() || d.hold || d.node != nil
 	if d.Problem == nil || maybeOurs {
-		if d.before.ObservedGeneration != d.machine.Generation {
+		if looking := d.task != nil && d.task.Note.inputs.plain == d.inputs.plain; !looking && d.before.ObservedGeneration != d.machine.Generation {
 			d.memory.lookedAt = time.Time{}
 		}
 		d.lookEvery(d.config.Requeue.Ready, nil)

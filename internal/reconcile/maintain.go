@@ -110,7 +110,7 @@ func (d *decision) poolHolds() bool {
 		return false
 	case pool.Spec.Paused:
 		d.held = verdict{v1alpha3.ReasonPaused, "its update waits, because MachinePool " + pool.Name + " is paused"}
-	case d.limits().Unavailable == 0 && isReady(d.node) && d.Goal.Settings != d.status.Applied.Settings:
+	case d.limits().Unavailable == 0 && d.Source != v1alpha3.SourceAKS && isReady(d.node) && d.Goal.Settings != d.status.Applied.Settings:
 		d.held = verdict{v1alpha3.ReasonWaitingForBudget, "waiting for MachinePool " + pool.Name + " to replace it with a spare"}
 	default:
 		return false

@@ -19,8 +19,9 @@ import (
 func (d *decision) summarize() {
 	s := d.status
 	s.ObservedGeneration, s.SettingsVersion, s.ObservedSettingsVersion, s.KubernetesVersion = d.machine.Generation, "", "", ""
+	s.GoalSource = ""
 	if d.Goal != nil {
-		s.SettingsVersion = d.Goal.Version()
+		s.SettingsVersion, s.GoalSource = d.Goal.Version(), d.Source
 	}
 	if a := s.Applied; a != nil {
 		s.ObservedSettingsVersion = provision.SettingsVersion(a.Settings, a.NodeIP, a.NodeLabels, a.Taints)

@@ -43,7 +43,10 @@ follow_job() {
 		fi
 	done
 	report_job
-	reply exit "$(cat "$JOB/exit" 2>/dev/null || echo stopped)"
+	outcome=$(cat "$JOB/exit" 2>/dev/null || echo stopped)
+	# What ignored the first signal is killed before the job is said to be over.
+	[ "$outcome" != stopped ] || systemctl stop machina-job 2>/dev/null || true
+	reply exit "$outcome"
 	# After a reset nothing is left, in memory either.
 	[ -d "$STATE" ] || rm -rf "$RUN"
 }
@@ -69,6 +72,14 @@ begin_job() {
 	trap 'end_job $?' EXIT
 	check_record
 }
+
+# set_alarm SECONDS stops the job sooner than systemd would, unless cancel_alarm comes first.
+set_alarm() {
+	(sleep "$1" && kill -s TERM 0) 3>&- 9>&- &
+	alarm=$!
+}
+
+cancel_alarm() { kill "$alarm"; }
 
 end_job() {
 	rm -f "$RUN/bootstrap.kubeconfig" "$JOB/hook"

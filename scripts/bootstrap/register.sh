@@ -30,6 +30,7 @@ EOF
 	systemctl start kubelet || unit_failed kubelet
 	enable_unit kubelet
 	rm -f "$STATE/restart-kubelet"
+	cancel_alarm
 	await_certificate "$1"
 	rm -f "$RUN/bootstrap.kubeconfig"
 }

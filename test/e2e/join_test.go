@@ -43,7 +43,7 @@ func TestAMissingOrCorruptReleaseInstallsNothing(t *testing.T) {
 	m.Spec.Kubernetes.Version = "v1.34.77"
 	create(t, m)
 	contains(t, awaitReason(t, m, v1alpha3.ReasonArtifactUnavailable), "1.34.77", "checksum")
-	for version, want := range map[string]string{"v1.34.78": "1.34.78", "v1.35.0": "newer than the API server"} {
+	for version, want := range map[string]string{"v1.34.78": "1.34.78", "v1.30.0": "behind the API server"} {
 		edit(t, m, func() { m.Spec.Kubernetes.Version = version })
 		await(t, m, want, func(s v1alpha3.MachineStatus) bool {
 			return s.Phase == v1alpha3.PhaseFailed && strings.Contains(s.Message, want)
@@ -68,6 +68,13 @@ func TestAFailingScriptIsNamedAndAnEndlessOneIsStopped(t *testing.T) {
 	edit(t, m, func() { m.Spec.Kubernetes.Hooks = []v1alpha3.Hook{endless} })
 	contains(t, awaitReason(t, m, v1alpha3.ReasonTimedOut), "hook endless", "thinking")
 	equal(t, "processes left", on(t, h, "pgrep -x sleep || true"), "")
+
+	standIn(t, h, "ln", "exec sleep 1d")
+	edit(t, m, func() { m.Spec.Kubernetes.Hooks = nil })
+	await(t, m, "stopped", func(s v1alpha3.MachineStatus) bool {
+		return strings.Contains(s.Message, "step configure was stopped, having had 4s")
+	})
+	equal(t, "processes left", on(t, h, "rm /usr/local/bin/*; pgrep -x sleep || true"), "")
 
 	remove(t, m)
 	sameFiles(t, before, snapshot(t, h))

@@ -95,10 +95,15 @@ func deploy(t *testing.T, app string, nodes map[string]string) (fewestReady func
 	}
 }
 
+// fromCache starts a watch from what the API server has at hand. Waiting for etcd's very latest can time out.
+func fromCache() client.ListOption {
+	return &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}}
+}
+
 // follow sees every version of some objects, in order, until stop returns.
 func follow[T client.Object](t *testing.T, list client.ObjectList, see func(o T, gone bool), options ...client.ListOption) (stop func()) {
 	t.Helper()
-	w, err := r.Client.Watch(t.Context(), list, options...)
+	w, err := r.Client.Watch(t.Context(), list, append(options, fromCache())...)
 	must(t, err)
 	var done sync.WaitGroup
 	done.Go(func() {

@@ -12,8 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
-	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
 const (
@@ -25,6 +23,7 @@ const (
 )
 
 // A Cluster is the lab's control plane: etcd, API server, controller manager and scheduler.
+// Its certificates, kubeconfig and cluster-info are made by kubeadm.
 type Cluster struct {
 	// Config and Client act as an administrator, without a rate limit.
 	Config *rest.Config
@@ -76,10 +75,10 @@ func (c *Cluster) StartAPIServer(ctx context.Context) (err error) {
 			"--etcd-servers="+etcdURL, "--advertise-address="+IP, "--service-cluster-ip-range="+serviceSubnet,
 			"--tls-cert-file=apiserver.crt", "--tls-private-key-file=apiserver.key", "--client-ca-file=ca.crt",
 			"--service-account-issuer=https://kubernetes.default.svc",
-			"--service-account-key-file=tokens.crt", "--service-account-signing-key-file=tokens.key",
+			"--service-account-key-file=sa.pub", "--service-account-signing-key-file=sa.key",
 			"--enable-bootstrap-token-auth", "--authorization-mode=Node,RBAC",
 			"--enable-admission-plugins=NodeRestriction", "--allow-privileged",
-			"--kubelet-client-certificate=admin.crt", "--kubelet-client-key=admin.key",
+			"--kubelet-client-certificate=apiserver-kubelet-client.crt", "--kubelet-client-key=apiserver-kubelet-client.key",
 			"--kubelet-certificate-authority=ca.crt", "--kubelet-preferred-address-types=InternalIP")
 		if err != nil {
 			return err
@@ -124,24 +123,18 @@ func (c *Cluster) startControllers(ctx context.Context) error {
 	})
 }
 
-// addObjects adds what kubeadm would have, and that joining nodes look for.
+// addObjects adds what joining nodes look for.
 func (c *Cluster) addObjects(ctx context.Context) error {
-	info, err := clientcmd.Write(clientcmdapi.Config{
-		Clusters: map[string]*clientcmdapi.Cluster{"": {Server: APIServer, CertificateAuthorityData: c.CA}},
-	})
-	if err != nil {
+	as := "--kubeconfig=" + c.Kubeconfig
+	if err := c.kubeadm(ctx, []string{"upload-config", "all", as}, []string{"bootstrap-token", as}); err != nil {
 		return err
 	}
-	_, infoErr := c.Client.CoreV1().ConfigMaps(metav1.NamespacePublic).Create(ctx, &corev1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{Name: "cluster-info"},
-		Data:       map[string]string{"kubeconfig": string(info)},
-	}, metav1.CreateOptions{})
-	_, dnsErr := c.Client.CoreV1().Services(metav1.NamespaceSystem).Create(ctx, &corev1.Service{
+	_, err := c.Client.CoreV1().Services(metav1.NamespaceSystem).Create(ctx, &corev1.Service{
 		ObjectMeta: metav1.ObjectMeta{Name: "kube-dns", Labels: map[string]string{"k8s-app": "kube-dns"}},
 		Spec: corev1.ServiceSpec{
 			ClusterIP: ClusterDNS,
 			Ports:     []corev1.ServicePort{{Name: "dns", Port: 53, Protocol: corev1.ProtocolUDP}},
 		},
 	}, metav1.CreateOptions{})
-	return errors.Join(infoErr, dnsErr)
+	return err
 }

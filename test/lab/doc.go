@@ -29,7 +29,7 @@
 //		...
 //	}
 //
-// The cluster has no bindings for bootstrapping kubelets, no kube-proxy and no DNS server. It checks
+// The cluster has no kube-proxy and no DNS server. It checks
 // kubelets' serving certificates, so logs can be read only once a node's has been approved.
 //
 // The test cache does not see what Prepare builds: pass -count=1 to go test.

@@ -2,7 +2,6 @@ package lab
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 
@@ -25,8 +24,12 @@ func (c *Cluster) ServiceAccountKubeconfig(ctx context.Context, namespace, name 
 	return path, c.writeKubeconfig(path, APIServer, &clientcmdapi.AuthInfo{Token: request.Status.Token})
 }
 
-func (c *Cluster) writeCredentials(context.Context) error {
-	ca, admin, err := writePKI(c.Dir)
+func (c *Cluster) writeCredentials(ctx context.Context) error {
+	if err := c.kubeadm(ctx, []string{"certs", "all"}, []string{"kubeconfig", "super-admin", "--kubeconfig-dir=" + c.Dir}); err != nil {
+		return err
+	}
+	c.Kubeconfig = filepath.Join(c.Dir, "super-admin.conf")
+	made, err := clientcmd.LoadFromFile(c.Kubeconfig)
 	if err != nil {
 		return err
 	}
@@ -34,15 +37,10 @@ func (c *Cluster) writeCredentials(context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.CA = ca.certPEM
-	c.Kubeconfig = filepath.Join(c.Dir, "admin.kubeconfig")
+	current := made.Contexts[made.CurrentContext]
+	c.CA = made.Clusters[current.Cluster].CertificateAuthorityData
 	c.OutsideKubeconfig = filepath.Join(filepath.Dir(c.Dir), "kubeconfig")
-	user := &clientcmdapi.AuthInfo{ClientCertificateData: admin.certPEM, ClientKeyData: admin.keyPEM}
-	err = errors.Join(
-		c.writeKubeconfig(c.Kubeconfig, APIServer, user),
-		c.writeKubeconfig(c.OutsideKubeconfig, "https://"+outside, user),
-	)
-	if err != nil {
+	if err := c.writeKubeconfig(c.OutsideKubeconfig, "https://"+outside, made.AuthInfos[current.AuthInfo]); err != nil {
 		return err
 	}
 	if c.Config, err = clientcmd.BuildConfigFromFlags("", c.Kubeconfig); err != nil {

@@ -52,13 +52,18 @@ func (r *Rig) StartController(ctx context.Context, overlays ...string) (*Control
 	if err != nil {
 		return nil, err
 	}
-	c := &Controller{LogFile: filepath.Join(r.Dir, "machina.log"), ended: make(chan struct{})}
+	return StartController(filepath.Join(r.BinDir, "machina"), config, kubeconfig, filepath.Join(r.Dir, "machina.log"))
+}
+
+// StartController runs the program against any cluster.
+func StartController(program, config, kubeconfig, logFile string) (*Controller, error) {
+	c := &Controller{LogFile: logFile, ended: make(chan struct{})}
 	log, err := os.OpenFile(c.LogFile, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	defer log.Close()
-	c.cmd = r.Command(context.WithoutCancel(ctx), "machina", "controller", "--verbose", "--config", config, "--kubeconfig", kubeconfig)
+	c.cmd = exec.Command(program, "controller", "--verbose", "--config", config, "--kubeconfig", kubeconfig)
 	c.cmd.Stdout, c.cmd.Stderr = log, log
 	if err := c.cmd.Start(); err != nil {
 		return nil, err

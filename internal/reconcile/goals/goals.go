@@ -40,7 +40,8 @@ func Today(server string, info cluster.ClusterInfo, cfg config.Config) Defaults 
 // Declared is what has been asked of a Machine. For a spare it is empty.
 type Declared struct {
 	// Spec is the Machine's own or its pool's template, even if no goal can be made of it.
-	Spec *v1alpha3.KubernetesSpec
+	Spec   *v1alpha3.KubernetesSpec
+	Source v1alpha3.GoalSource
 	// Goal is what the host should be. If it is nil, Problem says why.
 	Goal    *provision.Goal
 	Problem error
@@ -77,6 +78,13 @@ func For(m *v1alpha3.Machine, pool *v1alpha3.MachinePool, today Defaults) Declar
 		return d
 	}
 
+	d.Source = v1alpha3.SourceMachine
+	if m.Spec.Kubernetes == nil {
+		d.Source = v1alpha3.SourcePool
+	}
+	if aks := m.Status.AKS; aks != nil && aks.Goal != nil && aks.Spec == RegisteredHash(d.Spec) {
+		d.Spec, d.Source = withRemote(d.Spec, aks.Goal), v1alpha3.SourceAKS
+	}
 	d.Fresh, d.Problem = provision.NewGoal(d.Spec, m.Spec.NodeIP, today.Release, extra)
 	switch applied := m.Status.Applied; {
 	case d.Problem != nil:
@@ -135,8 +143,10 @@ func (d Declared) OlderDefaults() string {
 }
 
 // TemplateHash changes with any field of a pool's template, its hooks and ignored checks included.
-func TemplateHash(pool *v1alpha3.MachinePool) string {
-	text, _ := json.Marshal(pool.Spec.Template) // it came from JSON
+func TemplateHash(pool *v1alpha3.MachinePool) string { return hash(pool.Spec.Template) }
+
+func hash(spec v1alpha3.KubernetesSpec) string {
+	text, _ := json.Marshal(spec) // it came from JSON
 	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:6])
 }

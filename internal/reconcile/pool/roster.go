@@ -114,6 +114,10 @@ func (h *host) assess(declared goals.Declared) {
 	}
 	h.stale = s.Applied.Settings != goal.Settings
 	h.upToDate = s.Disruption == nil && s.ObservedSettingsVersion == goal.Version()
+	if declared.Source == v1alpha3.SourceAKS {
+		h.stale = false // it is updated in place, and says nothing about the template
+		return
+	}
 	if s.RolledBack != nil && s.RolledBack.Settings == goal.Settings {
 		h.rolledBack = s.RolledBack.Message
 	}

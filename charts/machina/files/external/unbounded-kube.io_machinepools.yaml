@@ -70,12 +70,21 @@ spec:
             description: Spec says which Machines the pool may take, how many, and
               what they should be.
             properties:
+              aksAgentPool:
+                description: |-
+                  AKSAgentPool names the AKS agent pool that the members are registered in, if the controller's config
+                  sets aks.clusterID. Default: its aks.agentPool.
+                pattern: ^[a-z][a-z0-9]{0,11}$
+                type: string
               copyLabels:
                 description: CopyLabels names labels of a Machine that are put on
                   its Node too.
                 items:
                   maxLength: 317
                   type: string
+                  x-kubernetes-validations:
+                  - message: must be a label name, such as topology.kubernetes.io/zone
+                    rule: self.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
                 maxItems: 32
                 type: array
                 x-kubernetes-list-type: set
@@ -176,6 +185,9 @@ spec:
                   Members are claimed and released so that the domains stay even.
                 maxLength: 317
                 type: string
+                x-kubernetes-validations:
+                - message: must be a label name, such as topology.kubernetes.io/zone
+                  rule: self == '' || self.matches('^([a-z0-9]([-a-z0-9]*[a-z0-9])?([.][a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$')
               strategy:
                 description: Strategy says how the pool rolls and shrinks.
                 properties:
@@ -206,7 +218,7 @@ spec:
                     - type: string
                     description: |-
                       MaxUnavailable is how many members may be out of service at once: a count, or a percentage of
-                      the replicas, rounded down. Default: 1. Without maxSurge it is never less than 1.
+                      the replicas, rounded down. Default: 1, or 0 with maxSurge. Without maxSurge it is never less than 1.
                     maxLength: 4
                     x-kubernetes-int-or-string: true
                     x-kubernetes-validations:

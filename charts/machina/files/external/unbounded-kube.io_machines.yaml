@@ -712,6 +712,58 @@ spec:
             description: Status is what machina last saw. It can be rebuilt from the
               record on the host.
             properties:
+              aks:
+                description: AKS is the Machine's registration in an AKS agent pool,
+                  if the controller is configured to keep one.
+                properties:
+                  agentPool:
+                    description: AgentPool is where the Machine is registered, or
+                      is being.
+                    type: string
+                  eTag:
+                    description: ETag is that of the remote machine. With aks.followRemote,
+                      another one is a new goal.
+                    type: string
+                  goal:
+                    description: Goal was set in AKS. It stands until one of the same
+                      fields is edited in the Machine or its pool.
+                    properties:
+                      maxPods:
+                        description: MaxPods is the most pods that the node runs.
+                        format: int32
+                        type: integer
+                      nodeLabels:
+                        additionalProperties:
+                          type: string
+                        description: NodeLabels are kept on the Node.
+                        type: object
+                      taints:
+                        description: Taints are put on the Node, as key[=value]:Effect.
+                        items:
+                          type: string
+                        type: array
+                      version:
+                        description: Version is kubelet's version.
+                        type: string
+                    required:
+                    - version
+                    type: object
+                  message:
+                    description: Message says why the last call to Azure failed.
+                    type: string
+                  name:
+                    description: Name is the name that it has there, which is its
+                      Node's.
+                    type: string
+                  spec:
+                    description: |-
+                      Spec is a hash of the version, maxPods, labels and taints that were declared when AKS last agreed.
+                      It is absent until the Machine is registered.
+                    type: string
+                required:
+                - agentPool
+                - name
+                type: object
               applied:
                 description: Applied is what the host has. It is absent until the
                   host has joined.
@@ -925,6 +977,10 @@ spec:
                 - message
                 - reason
                 type: object
+              goalSource:
+                description: 'GoalSource says where the goal comes from: Machine,
+                  MachinePool or AKS.'
+                type: string
               host:
                 description: Host is what machina learned about the host over SSH.
                 properties:

@@ -1,0 +1,226 @@
+package e2e
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/lab"
+)
+
+var (
+	chaosFaults = flag.Int("faults", 8, "how many faults TestChaos injects")
+	chaosSeed   = flag.Uint64("seed", 1, "the seed of TestChaos")
+)
+
+const faultsPerRound = 4
+
+// chaos is three hosts, and what should be true of each.
+type chaos struct {
+	*testing.T
+	rng             *rand.Rand
+	startController func()
+	hosts           []*lab.Host
+	// machines has nil for a host that should be clean.
+	machines []*machine
+	nodes    map[string]types.UID
+	counts   map[string]int
+}
+
+// The seed fixes the actions, the faults and the pauses, but not what the controller is doing when each strikes.
+func TestChaos(t *testing.T) {
+	c := &chaos{T: t, rng: rand.New(rand.NewPCG(*chaosSeed, 0)), nodes: map[string]types.UID{}, counts: map[string]int{}}
+	c.startController = reconfigure(t, "{maxUnavailable: 1, requeue: {pending: 1s, joining: 2s, ready: 5s, failed: 1s}}")
+	for range 3 {
+		c.hosts, c.machines = append(c.hosts, c.newHost()), append(c.machines, nil)
+	}
+	breaches := c.watchBudget()
+	for injected := 0; injected < *chaosFaults && !t.Failed(); injected += faultsPerRound {
+		c.act()
+		for range faultsPerRound {
+			c.pause(1500 * time.Millisecond)
+			c.strike()
+		}
+		c.settle()
+	}
+	for _, breach := range breaches() {
+		t.Error(breach)
+	}
+	t.Log(c.counts)
+}
+
+// newHost gives /opt a disk of its own, which can be filled without filling the machine's.
+func (c *chaos) newHost() *lab.Host {
+	h := newHost(c.T)
+	opt := filepath.Join(h.Root, "opt")
+	must(c.T, errors.Join(h.PowerOff(), exec.Command("mount", "--types=tmpfs", "--options=size=500m,mode=755", "tmpfs", opt).Run()))
+	c.Cleanup(func() { must(c.T, errors.Join(h.PowerOff(), exec.Command("umount", opt).Run())) })
+	must(c.T, h.PowerOn(c.Context()))
+	on(c.T, h, `mkdir -p /var/lib/kubelet; for d in /opt /etc/containerd/conf.d /var/lib/kubelet; do echo tweet > $d/canary; done`)
+	return h
+}
+
+// pause is the randomness of the moment, and waits for nothing.
+func (c *chaos) pause(most time.Duration) { time.Sleep(time.Duration(c.rng.Int64N(int64(most)))) }
+
+func (c *chaos) note(what string) {
+	c.counts[what]++
+	c.Log(time.Now().Format(time.TimeOnly), what)
+}
+
+// act joins the clean hosts, and upgrades, reboots or deletes the others.
+func (c *chaos) act() {
+	for i, m := range c.machines {
+		switch action := c.rng.IntN(6); {
+		case m == nil:
+			c.note("join")
+			c.machines[i] = machineFor(c.hosts[i])
+			c.machines[i].Spec.Kubernetes.IgnorePreflight = []v1alpha3.PreflightCheck{v1alpha3.CheckDiskSpace}
+			create(c.T, c.machines[i])
+		case action < 3:
+			c.note("upgrade")
+			other := map[string]string{oldVersion: newVersion, newVersion: oldVersion}[m.Status.KubernetesVersion]
+			edit(c.T, m, func() { m.Spec.Kubernetes.Version, m.Spec.Kubernetes.MaxPods = other, int32(100+c.counts["upgrade"]) })
+		case action == 3:
+			c.note("reboot")
+			edit(c.T, m, func() { m.Spec.Operations.RebootCounter++ })
+		case action == 4:
+			c.note("delete")
+			must(c.T, r.Client.Delete(c.Context(), m))
+			c.machines[i] = nil
+			delete(c.nodes, m.Name)
+		}
+	}
+}
+
+func (c *chaos) strike() {
+	h, ctx := c.hosts[c.rng.IntN(len(c.hosts))], c.Context()
+	switch c.rng.IntN(13) / 2 {
+	case 0:
+		c.note("kill the controller")
+		controller.Kill()
+		c.startController()
+	case 1:
+		c.note("cut a link")
+		must(c.T, h.CutLink(ctx))
+		c.pause(4 * time.Second)
+		must(c.T, h.RestoreLink(ctx))
+	case 2:
+		c.note("restart sshd")
+		_, _ = h.Run(ctx, "pkill sshd; systemctl restart ssh") // the host may be rebooting
+	case 3:
+		c.note("power a host off")
+		must(c.T, h.PowerOff())
+		c.pause(2 * time.Second)
+		must(c.T, h.PowerOn(ctx))
+	case 4:
+		c.note("fill a disk")
+		filler := filepath.Join(h.Root, "opt", "filler")
+		// Until the disk is full, which is the error.
+		_ = exec.Command("dd", "if=/dev/zero", "of="+filler, "bs=1M", "count=600").Run()
+		c.pause(3 * time.Second)
+		must(c.T, os.Remove(filler))
+	case 5:
+		c.note("corrupt the cache")
+		c.corruptCache()
+	default:
+		c.note("restart the API server")
+		r.Cluster.StopAPIServer()
+		must(c.T, r.Cluster.StartAPIServer(ctx))
+	}
+}
+
+func (c *chaos) corruptCache() {
+	var files []string
+	// Files come and go meanwhile.
+	_ = filepath.WalkDir(r.CacheDir(), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() && strings.Contains(path, "kubelet") {
+			files = append(files, path)
+		}
+		return nil
+	})
+	if pick := c.rng.Uint(); len(files) > 0 {
+		if file, err := os.OpenFile(files[pick%uint(len(files))], os.O_WRONLY, 0); err == nil {
+			_, err = file.WriteAt([]byte("damage"), 100)
+			must(c.T, errors.Join(err, file.Close()))
+		}
+	}
+}
+
+func (c *chaos) settle() {
+	for i, m := range c.machines {
+		h := c.hosts[i]
+		if m == nil {
+			eventually(c.T, func(ctx context.Context) error { return isGone(ctx, machineFor(h)) })
+			on(c.T, h, "test ! -e /opt/machina; test ! -e /var/lib/machina; test ! -e /etc/machina")
+		} else {
+			// A fault in the middle of a switch may rightly have it rolled back.
+			await(c.T, m, "settled", func(s v1alpha3.MachineStatus) bool {
+				return s.Phase == v1alpha3.PhaseReady && s.Failure == nil && s.Applied.Operations == m.Spec.Operations && (s.SettingsVersion == s.ObservedSettingsVersion || s.RolledBack != nil)
+			})
+			if m.Status.RolledBack != nil {
+				c.note("rolled back")
+			}
+			if uid, seen := c.nodes[m.Name]; seen {
+				equal(c.T, "the Node of "+m.Name, nodeOf(c.T, m).UID, uid)
+				on(c.T, h, "test -e /var/lib/kubelet/installed-once")
+			}
+			c.nodes[m.Name] = nodeOf(c.T, m).UID
+			on(c.T, h, "touch /var/lib/kubelet/installed-once")
+		}
+		eventually(c.T, func(ctx context.Context) error { return noTokenFor(ctx, machineFor(h)) })
+		on(c.T, h, "grep -q tweet /opt/canary; grep -q tweet /etc/containerd/conf.d/canary; grep -q tweet /var/lib/kubelet/canary")
+	}
+}
+
+// watchBudget checks each grant to a Ready node. A node that is down needs none, so others may hold one then.
+func (c *chaos) watchBudget() (breaches func() []string) {
+	ctx, cancel := context.WithCancel(c.Context())
+	var (
+		found []string
+		done  sync.WaitGroup
+	)
+	done.Go(func() {
+		for ; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
+			w, err := r.Client.Watch(ctx, &v1alpha3.MachineList{}, fromCache())
+			if err != nil {
+				continue // the API server is being restarted
+			}
+			holders := map[string]bool{}
+			for event := range w.ResultChan() {
+				m, ok := event.Object.(*machine)
+				if !ok {
+					continue
+				}
+				held := holders[m.Name]
+				if delete(holders, m.Name); event.Type == watch.Deleted || m.Status.Disruption == nil {
+					continue
+				}
+				if event.Type == watch.Modified && !held && len(holders) > 0 && meta.IsStatusConditionTrue(m.Status.Conditions, v1alpha3.ConditionNodeReady) {
+					found = append(found, fmt.Sprintf("%s was given its turn while %v had one", m.Name, holders))
+				}
+				holders[m.Name] = true
+			}
+		}
+	})
+	return func() []string {
+		cancel()
+		done.Wait()
+		return found
+	}
+}

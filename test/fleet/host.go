@@ -1,0 +1,150 @@
+package fleet
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"io"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"unbounded-kube.io/machina/internal/provision"
+	"unbounded-kube.io/machina/test/sshtest"
+)
+
+// hostAddress is every host's own address. Nothing is ever sent there.
+const hostAddress = "192.0.2.10"
+
+// HostOptions say how a simulated host behaves.
+type HostOptions struct {
+	// Install is how long configuring takes.
+	Install time.Duration
+	// Direct hosts create their Node without asking for certificates.
+	Direct bool
+}
+
+// Host is an SSH server on loopback that answers as a healthy host would.
+type Host struct {
+	*sshtest.Server
+	options HostOptions
+	fleet   *Fleet
+
+	mu       sync.Mutex // one script at a time
+	record   string
+	programs map[string]string
+}
+
+// AddHost starts a host, which ends with the Fleet.
+func (f *Fleet) AddHost(options HostOptions) (h *Host, err error) {
+	h = &Host{options: options, fleet: f, programs: map[string]string{}}
+	h.Server, err = sshtest.Listen(sshtest.Options{AuthorizedKeys: []ssh.PublicKey{f.Key.PublicKey()}, Exec: sshtest.ShellContext(h.serve)})
+	if err != nil {
+		return nil, err
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.hosts = append(f.hosts, h)
+	return h, nil
+}
+
+// shell is one script being run.
+type shell struct {
+	*Host
+	input  io.Reader
+	output io.Writer
+	token  string
+}
+
+func (h *Host) serve(ctx context.Context, script string, input io.Reader, output io.Writer) int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	s := &shell{Host: h, input: input, output: output}
+	if err := s.run(ctx, script); err != nil {
+		fmt.Fprintln(output, err)
+		return 1
+	}
+	return 0
+}
+
+func (s *shell) reply(pairs ...string) {
+	var text strings.Builder
+	for i := 0; i < len(pairs); i += 2 {
+		text.WriteString("machina:" + pairs[i] + "=" + pairs[i+1] + "\n")
+	}
+	fmt.Fprint(s.output, text.String())
+}
+
+func (s *shell) run(ctx context.Context, script string) error {
+	for _, words := range calls(script) {
+		if token, ok := strings.CutPrefix(words[0], "BOOTSTRAP_TOKEN="); ok {
+			s.token = token
+		}
+		if err := s.call(ctx, words[0], words[1:]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *shell) call(ctx context.Context, function string, args []string) error {
+	switch function {
+	case "inspect":
+		s.inspect()
+	case "preflight", "route":
+		s.reply("systemd", "252", "glibc", "glibc 2.36", "cgroup_v2", "cpu memory pids", "overlay", "yes", "hosts_file", "yes", "route_from", hostAddress)
+	case "reply":
+		s.reply(args...)
+	case "save_record":
+		s.record = args[0]
+		s.reply("record", s.record)
+	case "receive":
+		size, _ := strconv.ParseInt(args[2], 10, 64)
+		if _, err := io.CopyN(io.Discard, s.input, size); err != nil {
+			return err
+		}
+		s.programs[args[0]] = args[1]
+	case "start_job":
+		if err := s.run(ctx, args[2]); err != nil {
+			return err
+		}
+		s.reply("exit", "0")
+	case "configure":
+		s.reply("step", fmt.Sprint(time.Now().UnixNano(), " configure"))
+		select {
+		case <-time.After(s.options.Install):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	case "register":
+		return s.fleet.Register(ctx, s.kubelet(), s.token, s.options.Direct)
+	case "start_kubelet":
+		s.reply("kubelet_started", fmt.Sprint(time.Now().Unix()))
+		return s.fleet.report(ctx, s.kubelet())
+	case "wipe":
+		s.record, s.programs = "", map[string]string{}
+		s.reply("record", "")
+	}
+	return nil
+}
+
+func (s *shell) inspect() {
+	s.reply("clock", fmt.Sprint(time.Now().Unix()), "architecture", runtime.GOARCH, "hostname", "simulated", "address", "eth0 "+hostAddress+"/24")
+	if s.record != "" {
+		s.reply("stored_record", base64.StdEncoding.EncodeToString([]byte(s.record)))
+	}
+	for path, sum := range s.programs {
+		s.reply("program", sum+" "+path)
+	}
+}
+
+func (s *shell) kubelet() Kubelet {
+	var r provision.Record
+	_ = json.Unmarshal([]byte(s.record), &r) // the controller wrote it
+	return Kubelet{Machine: r.Machine, Node: r.Node, Version: r.Applied.Release.Kubernetes, Labels: r.Labels}
+}

@@ -1,0 +1,41 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// The kubelet's part is for hosts that join with kubeadm, as a baseline.
+const kubeadmConfig = `apiVersion: kubeadm.k8s.io/v1beta4
+kind: InitConfiguration
+localAPIEndpoint: {advertiseAddress: %[1]s}
+nodeRegistration: {name: lab, criSocket: "unix:///none"}
+---
+apiVersion: kubeadm.k8s.io/v1beta4
+kind: ClusterConfiguration
+kubernetesVersion: v%[2]s
+certificatesDir: %[3]q
+encryptionAlgorithm: ECDSA-P256
+networking: {serviceSubnet: %[4]s}
+apiServer: {certSANs: [localhost, 127.0.0.1, %[5]s]}
+---
+{"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration", "failSwapOn": false, "resolvConf": "/etc/resolv.conf", %[6]s
+`
+
+// kubeadm runs phases of `kubeadm init`, each given with its arguments. They write only to the cluster and its Dir.
+func (c *Cluster) kubeadm(ctx context.Context, phases ...[]string) error {
+	config := filepath.Join(c.Dir, "kubeadm.yaml")
+	text := fmt.Sprintf(kubeadmConfig, IP, KubernetesVersion, c.Dir, serviceSubnet, secondNetwork.gateway(), strings.TrimPrefix(KubeletConfig, "{"))
+	if err := writeFile(config, []byte(text), 0o644); err != nil {
+		return err
+	}
+	for _, phase := range phases {
+		if err := run(ctx, filepath.Join(c.assets.cluster, "kubeadm"), slices.Concat([]string{"init", "phase"}, phase, []string{"--config=" + config})...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
