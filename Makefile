@@ -1,10 +1,25 @@
-.PHONY: build test lint generate check-generated demo image dist
+.PHONY: build test demo bench chaos test-vm lint generate check-generated image dist
+
+# As in a release, so that the tests and the image share what is compiled. The race detector needs cgo.
+export CGO_ENABLED = $(if $(RACE),1,0)
 
 build: ## Build the programs into bin/.
 	go build -o bin/ ./cmd/...
 
-test: ## Run every test. The lab needs Linux and root, and installs what it lacks.
-	go test -timeout 40m ./...
+# One package at a time: a starved kubelet looks like a dead one. The test cache does not see the programs that tests build.
+test: ## Run every test. The lab needs Linux and root, and installs what it lacks. RACE=1 adds the race detector.
+	go build ./...
+	go test -count=1 -timeout 40m $(if $(RACE),-race) $$(go list ./... | grep -v /test/)
+	go test -count=1 -timeout 40m $(if $(RACE),-race) -p 1 ./test/...
+
+bench: ## Measure what docs/performance.md reports.
+	go run ./test/cmd/bench host
+	go run ./test/cmd/bench fleet
+
+FAULTS ?= 200
+SEED ?= 1
+chaos: ## Inject FAULTS faults into real hosts, chosen by SEED.
+	go test -count=1 -timeout 3h -v ./test/e2e -run TestChaos -faults $(FAULTS) -seed $(SEED)
 
 demo: ## Join real hosts in a throwaway lab. KEEP=1 leaves it running.
 	go run ./test/cmd/lab demo $(if $(KEEP),--keep)

@@ -84,7 +84,7 @@ func (d *drafter) addDestination(name, text string) error {
 func (d *drafter) add(host inventory.Host) error {
 	m := &v1alpha3.Machine{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha3.GroupVersion.String(), Kind: "Machine"},
-		ObjectMeta: metav1.ObjectMeta{Name: machineName(host.Name)},
+		ObjectMeta: metav1.ObjectMeta{Name: machineName(cmp.Or(host.Name, host.Destination.Host))},
 		Spec:       v1alpha3.MachineSpec{NodeIP: cmp.Or(host.NodeIP, d.nodeIP)},
 	}
 	if problems := validation.IsDNS1123Subdomain(m.Name); len(problems) > 0 || len(m.Name) > validation.LabelValueMaxLength {

@@ -65,13 +65,15 @@ func TestThePolicyHoldsTheControllerToBootstrapTokens(t *testing.T) {
 	wantError(t, controller.Delete(t.Context(), others), "only the Secrets of bootstrap tokens")
 }
 
+const tokenGroup = "system:bootstrappers:machina"
+
 // The policy decodes base64 by hand, so every character has to be tried in every place of a block.
 func TestThePolicyAdmitsATokenOnlyIfEveryGroupIsMachinas(t *testing.T) {
 	controller := asController(t)
 	const alphabet = "abcdefghijklmnopqrstuvwxyz0123456789:-"
 	prefixes := []string{
-		cluster.TokenGroup, cluster.TokenGroup, cluster.TokenGroup, cluster.TokenGroup + ":" + alphabet,
-		"system:bootstrappers:kubeadm:", "system:bootstrappers:machin:", "x" + cluster.TokenGroup,
+		tokenGroup, tokenGroup, tokenGroup, tokenGroup + ":" + alphabet,
+		"system:bootstrappers:kubeadm:", "system:bootstrappers:machin:", "x" + tokenGroup,
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 200 {
@@ -79,7 +81,7 @@ func TestThePolicyAdmitsATokenOnlyIfEveryGroupIsMachinas(t *testing.T) {
 		for i := range groups {
 			groups[i] = prefixes[random.IntN(len(prefixes))] + alphabet[:random.IntN(6)]
 		}
-		foreign := slices.ContainsFunc(groups, func(g string) bool { return !strings.HasPrefix(g, cluster.TokenGroup) })
+		foreign := slices.ContainsFunc(groups, func(g string) bool { return !strings.HasPrefix(g, tokenGroup) })
 		err := controller.Create(t.Context(), token(strings.Join(groups, ",")), client.DryRunAll)
 		if foreign {
 			wantError(t, err, "must begin with system:bootstrappers:machina")

@@ -112,7 +112,7 @@ func (r *MachineReconciler) progressInterval() time.Duration {
 }
 
 func (r *MachineReconciler) writeStatus(ctx context.Context, stored *v1alpha3.Machine, d *decision) error {
-	busy, interval := d.running() || d.start != "", r.progressInterval()
+	busy, interval := d.running() || d.start != "" || d.status.Phase == v1alpha3.PhaseJoining, r.progressInterval()
 	if equality.Semantic.DeepEqual(stored.Status, *d.status) {
 		if d.status.Step != "" {
 			d.wake(d.now.Add(interval))
@@ -130,7 +130,8 @@ func (r *MachineReconciler) writeStatus(ctx context.Context, stored *v1alpha3.Ma
 	return nil
 }
 
-// onlyProgress reports whether the new status can wait: it says that a login has begun, or which step has.
+// onlyProgress reports whether the new status can wait: it says that a login has begun, which step has,
+// or what a new kubelet is still busy with.
 func onlyProgress(d *decision) bool {
 	was, now := d.before, *d.status
 	if d.task != nil && d.task.Done || d.patchedNode != nil || len(d.events) > 0 {
@@ -144,7 +145,7 @@ func onlyProgress(d *decision) bool {
 	}
 	// The conditions repeat the message, and what else changes them changes the phase or can wait as well.
 	now.Step, now.Transfer, now.Message, now.Conditions, now.KubernetesVersion = was.Step, was.Transfer, was.Message, was.Conditions, was.KubernetesVersion
-	return was.Step != "" && equality.Semantic.DeepEqual(was, now)
+	return (was.Step != "" || was.Phase == v1alpha3.PhaseJoining) && equality.Semantic.DeepEqual(was, now)
 }
 
 // publish sends out the Events, logs and metrics of a decision that has been stored.

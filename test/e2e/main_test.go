@@ -55,6 +55,13 @@ func reconfigure(t *testing.T, config string) (start func()) {
 		controller, err = r.StartController(t.Context(), sharedConfig, config)
 		must(t, err)
 	}
+	stopController(t)
+	start()
+	return start
+}
+
+// stopController leaves a test that runs alone without one.
+func stopController(t *testing.T) {
 	controller.Stop()
 	t.Cleanup(func() {
 		controller.Stop()
@@ -62,8 +69,6 @@ func reconfigure(t *testing.T, config string) (start func()) {
 		controller, err = r.StartController(context.Background(), sharedConfig)
 		must(t, err)
 	})
-	start()
-	return start
 }
 
 var boilerplate = regexp.MustCompile(`"controller":.*"reconcileID":"[^"]*"`)

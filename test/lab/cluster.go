@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -127,6 +128,13 @@ func (c *Cluster) startControllers(ctx context.Context) error {
 func (c *Cluster) addObjects(ctx context.Context) error {
 	as := "--kubeconfig=" + c.Kubeconfig
 	if err := c.kubeadm(ctx, []string{"upload-config", "all", as}, []string{"bootstrap-token", as}); err != nil {
+		return err
+	}
+	if _, err := c.Client.RbacV1().ClusterRoleBindings().Create(ctx, &rbacv1.ClusterRoleBinding{
+		ObjectMeta: metav1.ObjectMeta{Name: "lab:logs"},
+		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "system:kubelet-api-admin"},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: "kube-apiserver-kubelet-client"}},
+	}, metav1.CreateOptions{}); err != nil {
 		return err
 	}
 	_, err := c.Client.CoreV1().Services(metav1.NamespaceSystem).Create(ctx, &corev1.Service{

@@ -112,10 +112,10 @@ func (a *ansible) fill(host *Host, vars variables) error {
 
 	// Passwords are usually in a vault, and the flags can stand in for them.
 	if host.Password, err = vars.text(varPassword); err != nil {
-		a.note("%v, so it is left out; --ask-password can stand in", err)
+		a.note("%v, so it is left out; --password-file can stand in", err)
 	}
 	if host.SudoPassword, err = vars.text(varSudoPassword); err != nil {
-		a.note("%v, so it is left out; --ask-sudo-password can stand in", err)
+		a.note("%v, so it is left out; --sudo-password-file can stand in", err)
 	}
 	return nil
 }

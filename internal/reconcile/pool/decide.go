@@ -109,7 +109,16 @@ func (d *decision) shrink() {
 		}
 		return false
 	})
-	for _, h := range pickLeavers(established, len(established)-d.desired, d.pool.Spec.Strategy.DeletePolicy) {
+	for len(established) > d.desired {
+		var first map[string]bool
+		if d.limits.Surge > 0 {
+			first = d.needySpareless()
+		}
+		h, found := pickLeaver(established, first, d.pool.Spec.Strategy.DeletePolicy)
+		if !found {
+			return
+		}
+		established = without(established, h)
 		d.release(h, "the pool has more members than replicas")
 	}
 }
@@ -119,44 +128,26 @@ func (d *decision) grow() {
 		d.missing = max(0, d.desired-len(d.members)-len(d.spares))
 		return
 	}
-	short := max(0, d.desired-len(d.members))
-	wanted := short + d.surge()
+	short, surge := max(0, d.desired-len(d.members)), d.surgeRoom()
 	if d.halted != "" {
-		wanted = 0 // a spare would join with the template that broke
-	}
-	// New members are spread among those that will stay.
-	staying := d.members
-	if short == 0 {
-		staying = slices.DeleteFunc(slices.Clone(staying), host.isStale)
+		return // a spare would join with the template that broke
 	}
 	// Machines that were made together answer at about the same time. Claiming the first to answer would spoil the spread.
-	if due := d.newest.Add(newcomerGrace); d.pool.Spec.SpreadBy != "" && wanted > 0 && d.now.Before(due) {
+	if due := d.newest.Add(newcomerGrace); d.pool.Spec.SpreadBy != "" && short+surge > 0 && d.now.Before(due) {
 		d.wakeAt = due
 		return
 	}
-	picked := pickSpares(d.spares, staying, wanted)
+	picked := pickSpares(d.spares, d.members, short)
+	if short == 0 {
+		picked = d.pickSurge(surge)
+	}
 	for _, h := range picked {
 		d.moves = append(d.moves, move{h.Machine, v1alpha3.Membership{Since: new(metav1.NewTime(d.now))}, v1alpha3.ReasonClaimed, "claimed " + h.Name})
 		d.spares, d.members = without(d.spares, h), append(d.members, h)
 	}
 	d.missing = max(0, short-len(picked)-len(d.spares))
-	d.surgeWaits = wanted > short && len(d.members) <= d.desired && d.limits.Unavailable == 0 && !slices.ContainsFunc(d.leaving, host.willReturn)
+	d.surgeWaits = surge > 0 && len(d.members) <= d.desired && d.limits.Unavailable == 0 && len(d.returning()) == 0
 }
-
-// surge is how many spares to claim on top of the replicas. One goes first; if members also update in place, it is one of them.
-func (d *decision) surge() int {
-	room := min(d.limits.Surge, count(d.members, host.isStale))
-	if count(d.members, host.proves) == 0 {
-		room = min(room, 1)
-		if d.limits.Unavailable > 0 {
-			room = 0
-		}
-	}
-	return max(0, room-max(0, len(d.members)-d.desired)-count(d.leaving, host.willReturn))
-}
-
-// willReturn reports whether a member that is leaving is on its way to being a spare.
-func (h host) willReturn() bool { return h.Status.Failure == nil && h.DeletionTimestamp == nil }
 
 // remediate takes each unhealthy member one remedy further.
 func (d *decision) remediate() {

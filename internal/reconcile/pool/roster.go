@@ -77,7 +77,9 @@ func newRoster(pool *v1alpha3.MachinePool, machines []v1alpha3.Machine, today go
 		case m.Status.Phase == v1alpha3.PhaseAvailable && m.Status.ObservedGeneration == m.Generation:
 			r.spares = append(r.spares, h)
 		}
-		if h.matches && !marked(m) && m.DeletionTimestamp == nil {
+		// A member that is held counts, or another would be released in its place.
+		held := m.Status.Pool == pool.Name && !m.Status.Membership.Leaving && !h.mayLeave()
+		if (h.matches && !marked(m) || held) && m.DeletionTimestamp == nil {
 			r.matching++
 		}
 	}

@@ -3,6 +3,7 @@ package pool
 import (
 	"cmp"
 	"hash/fnv"
+	"math"
 	"slices"
 	"time"
 
@@ -24,20 +25,23 @@ func pickSpares(spares, members []host, n int) []host {
 	return picked
 }
 
-// pickLeavers takes n members: those marked for removal, then those out of service, then stale ones.
-// Among equals it takes from the fullest domain, and then follows the policy.
-func pickLeavers(members []host, n int, policy v1alpha3.DeletePolicy) []host {
+// pickLeaver takes a member that is marked for removal, else one that is out of service, else a stale one.
+// Among equals it takes a stale one from the domains given as first, then one from the fullest domain, and then follows the policy.
+func pickLeaver(members []host, first map[string]bool, policy v1alpha3.DeletePolicy) (leaver host, found bool) {
 	size := domainSizes(members)
-	members = slices.DeleteFunc(slices.Clone(members), func(h host) bool { return !h.mayLeave() })
-	var picked []host
-	for ; n > 0 && len(members) > 0; n-- {
-		best := slices.MinFunc(members, func(a, b host) int {
-			return cmp.Or(cmp.Compare(a.worth(), b.worth()), cmp.Compare(size[b.domain], size[a.domain]), byPolicy(a, b, policy), cmp.Compare(a.Name, b.Name))
-		})
-		picked, members = append(picked, best), without(members, best)
-		size[best.domain]--
+	crowding := func(h host) int {
+		if h.stale && first[h.domain] {
+			return math.MaxInt
+		}
+		return size[h.domain]
 	}
-	return picked
+	members = slices.DeleteFunc(slices.Clone(members), func(h host) bool { return !h.mayLeave() })
+	if len(members) == 0 {
+		return host{}, false
+	}
+	return slices.MinFunc(members, func(a, b host) int {
+		return cmp.Or(cmp.Compare(a.worth(), b.worth()), cmp.Compare(crowding(b), crowding(a)), byPolicy(a, b, policy), cmp.Compare(a.Name, b.Name))
+	}), true
 }
 
 // mayLeave is false for a member that is held: nothing is wiped because a label went missing.

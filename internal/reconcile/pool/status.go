@@ -113,7 +113,7 @@ func (d *decision) healthy() verdict {
 
 func (d *decision) upToDate() verdict {
 	done := count(d.members, host.isUpToDate)
-	settling := len(d.members) > d.desired || len(d.members)+d.missing < d.desired || slices.ContainsFunc(d.leaving, host.willReturn)
+	settling := len(d.members) > d.desired || len(d.members)+d.missing < d.desired || len(d.returning()) > 0
 	if done == len(d.members) && !settling && d.problem == nil && d.unknown == 0 {
 		return verdict{}
 	}

@@ -1,0 +1,62 @@
+package provision
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
+)
+
+func visitOf(t *testing.T, spec, said string) *visit {
+	out := &replies{}
+	_, _ = out.Write([]byte(said + "\n")) // too much is cut off, which is fine here
+	now := time.Unix(1000, 0)
+	return &visit{MachineProvisioner: &MachineProvisioner{}, Request: Request{Goal: goalOf(t, spec)}, facts: readFacts(out, now, now)}
+}
+
+// The lab tests the checks on real hosts. These are the hosts that it cannot be.
+func TestPreflightJudgesHostsThatTheLabCannotBe(t *testing.T) {
+	const healthy = "clock=1000;architecture=aarch64;systemd=252;glibc=glibc 2.36;cgroup_v2=cpu memory pids;overlay=yes;hosts_file=yes;address=eth0 10.0.0.7/24;route_from=10.0.0.7"
+	for _, c := range []struct {
+		name, spec, from, to string
+		want                 []v1alpha3.PreflightCheck
+	}{
+		{name: "an arm64 host with cgroup v2 passes", spec: "version: v1.37.0"},
+		{name: "a host without systemd", from: "systemd=252", want: []v1alpha3.PreflightCheck{v1alpha3.CheckSystemd}},
+		{name: "an old systemd", from: "=252", to: "=219", want: []v1alpha3.PreflightCheck{v1alpha3.CheckSystemd}},
+		{name: "cgroup v1 with 1.34", from: "v2", to: "v1"},
+		{name: "cgroup v1 with 1.35", spec: "version: v1.35.0", from: "v2", to: "v1", want: []v1alpha3.PreflightCheck{v1alpha3.CheckCgroups}},
+		{name: "cgroup v1 with 1.35, allowed", spec: "{version: v1.35.0, kubeletConfig: {failCgroupV1: false}}", from: "v2", to: "v1"},
+		{name: "a Raspberry Pi without the memory controller", from: " memory", want: []v1alpha3.PreflightCheck{v1alpha3.CheckCgroups}},
+		{name: "a kernel without overlay", from: "overlay=yes", want: []v1alpha3.PreflightCheck{v1alpha3.CheckKernelModules}},
+		{name: "a host without flock", from: "clock", to: "missing_tool=flock;clock", want: []v1alpha3.PreflightCheck{v1alpha3.CheckTools}},
+		{name: "a clock that is behind", from: "=1000", to: "=700", want: []v1alpha3.PreflightCheck{v1alpha3.CheckClockSkew}},
+		{name: "no runtime to use", spec: "runtime: {useExisting: true}", want: []v1alpha3.PreflightCheck{v1alpha3.CheckExistingRuntime}},
+		{name: "CRI-O beside Docker", spec: "runtime: {useExisting: true}", from: "clock", to: "cri_disabled=yes;runtime_socket=" + containerdSocket + ";runtime_socket=/run/crio/crio.sock;clock"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			said := replyPrefix + strings.ReplaceAll(strings.Replace(healthy, c.from, c.to, 1), ";", "\n"+replyPrefix)
+			var got []v1alpha3.PreflightCheck
+			for _, f := range visitOf(t, c.spec, said).findings() {
+				got = append(got, f.Check)
+			}
+			if fmt.Sprint(got) != fmt.Sprint(c.want) {
+				t.Errorf("found %v", got)
+			}
+		})
+	}
+}
+
+func TestNodeIPPicksAnAddress(t *testing.T) {
+	f := visitOf(t, "", "machina:address=eth0 10.0.0.7/24\nmachina:address=eth1 10.1.0.7/24\nmachina:address=eth1 fd00::7/64\nmachina:route_from=10.0.0.7").facts
+	for _, c := range []struct{ nodeIP, inUse, want string }{
+		{"", "", "10.0.0.7"}, {"", "10.1.0.7", "10.1.0.7"}, {"", "10.9.9.9", "10.0.0.7"}, {"eth1", "", "10.1.0.7"},
+		{"fd00::/8", "", "fd00::7"}, {"FD00:0::7", "", "fd00::7"}, {"10.0.0.0/8", "", "10.0.0.7"}, {"10.2.0.7", "", ""},
+	} {
+		if got, err := f.chooseAddress(c.nodeIP, c.inUse); got != c.want || (err != nil) != (c.want == "") {
+			t.Errorf("%+v: %s, %v", c, got, err)
+		}
+	}
+}

@@ -1,0 +1,48 @@
+package provision
+
+import (
+	"os"
+	"strings"
+	"testing"
+)
+
+func storedRecord(t testing.TB) string {
+	text, err := os.ReadFile("testdata/record-v1.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.TrimSpace(string(text))
+}
+
+func TestARecordOfFormatOneOpensWhole(t *testing.T) {
+	text := storedRecord(t)
+	if r, err := parseRecord(text); err != nil || r.text() != text {
+		t.Errorf("read as %+v: %v", r, err)
+	}
+}
+
+func TestARecordThatCannotBeBelievedIsRefused(t *testing.T) {
+	good := storedRecord(t)
+	for text, want := range map[string]string{
+		"": "damaged", good[:100]: "damaged", "{}": "damaged",
+		strings.Replace(good, "aaaaaaaaaaaaaaaa", "../../etc", 1): "damaged",
+		`{"version":2,"machine":{"new":"shape"}}`:                 "newer machina",
+	} {
+		if _, err := parseRecord(text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.40q: %v, want %s", text, err, want)
+		}
+	}
+}
+
+func FuzzRecord(f *testing.F) {
+	f.Add(storedRecord(f))
+	f.Fuzz(func(t *testing.T, text string) {
+		r, err := parseRecord(text)
+		if err != nil {
+			return
+		}
+		if again, err := parseRecord(r.text()); err != nil || again.text() != r.text() || strings.Contains(r.text(), "\n") {
+			t.Errorf("%q does not survive being written: %v", text, err)
+		}
+	})
+}

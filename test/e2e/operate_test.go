@@ -1,0 +1,178 @@
+package e2e
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/yaml"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/lab"
+	"unbounded-kube.io/machina/test/rig"
+	"unbounded-kube.io/machina/test/sshtest"
+)
+
+// inCheckout runs a command of the build on this machine.
+func inCheckout(t *testing.T, script string, args ...string) string {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), "bash", append([]string{"-ec", script, "build"}, args...)...)
+	cmd.Dir = "../.."
+	out, err := cmd.CombinedOutput()
+	must(t, unless(err == nil, "%s: %v\n%s", script, err, out))
+	return string(out)
+}
+
+func labTemplate(t *testing.T) string {
+	text, err := yaml.Marshal(rig.Kubernetes())
+	must(t, err)
+	return file(t, string(text))
+}
+
+// reinstall puts back what the other tests need, after one has uninstalled machina.
+func reinstall(t *testing.T) {
+	t.Cleanup(func() {
+		ctx := context.Background()
+		out, err := r.Command(ctx, "machina", "uninstall", "--orphan").CombinedOutput()
+		must(t, errors.Join(unless(err == nil, "%s", out), r.Install(ctx)))
+		must(t, r.Command(ctx, "kubectl", "delete", "nodes", "--all").Run())
+	})
+}
+
+func TestAnInstalledProgramJoinsAHostFromNothing(t *testing.T) {
+	stopController(t)
+	reinstall(t)
+	dir := t.TempDir()
+	// Without -trimpath, what is already compiled can be used.
+	inCheckout(t, `make dist RELEASE_GOFLAGS= VERSION=v9.8.7 DIST="$1/dist" PLATFORMS=linux/$2
+		git clone -q "file://$PWD" "$1/clone"; cd "$1/clone"; GOBIN="$1/installed" go install ./cmd/...
+		cd "$1/dist"; sha256sum -c ./*checksums*; mkdir ../unpacked; tar -C ../unpacked -xzf ./*.tar.gz`, dir, runtime.GOARCH)
+	commit := inCheckout(t, "git rev-parse HEAD")[:7]
+	must(t, os.RemoveAll(filepath.Join(dir, "clone")))
+	run(t, "machina", "uninstall")
+	contains(t, runFailing(t, "machina", "status"), "not installed")
+	config := file(t, "artifacts: {mirror: "+r.Mirror.URL+"}")
+
+	for _, c := range []struct{ folder, version string }{{"unpacked", "v9.8.7"}, {"installed", commit}} {
+		program := strings.TrimSpace(inCheckout(t, `find "$1" -name machina -type f`, filepath.Join(dir, c.folder)))
+		elsewhere := func(args ...string) (string, error) {
+			cmd := r.Command(t.Context(), "machina", args...)
+			cmd.Path, cmd.Dir = program, t.TempDir()
+			out, err := cmd.CombinedOutput()
+			return string(out), err
+		}
+		out, err := elsewhere("version")
+		must(t, err)
+		contains(t, out, c.version)
+
+		h := newHost(t)
+		args := []string{"join", lab.User + "@" + h.IP, "--ssh-key", r.SSHKeyFile, "--config", config, "--template", labTemplate(t)}
+		m := rig.Machine(strings.ReplaceAll(h.IP, ".", "-"), h.IP)
+		if c.folder == "installed" {
+			// The first try fails, and the same command mends it.
+			on(t, h, "mv /etc/hosts /root")
+			out, err = elsewhere(args...)
+			equal(t, "it fails", err != nil, true)
+			contains(t, out, m.Name+": PreflightFailed: [HostsFile]")
+			on(t, h, "mv /root/hosts /etc")
+		}
+		out, err = elsewhere(args...)
+		must(t, unless(err == nil, "%s", out))
+		contains(t, out, "one runs here", "Ready")
+		lacks(t, out, "\x1b")
+		runsPods(t, m)
+	}
+	contains(t, run(t, "machina", "check", "--cluster"), "kubeadm")
+	contains(t, runFailing(t, "machina", "uninstall"), "--orphan")
+}
+
+func TestTheShippedDeploymentJoinsAHostHandsOverAndRebootsItsOwnNode(t *testing.T) {
+	stopController(t)
+	reinstall(t)
+	inCheckout(t, `make image RELEASE_GOFLAGS= VERSION=v9.8.7 PLAIN_HTTP=1 ARCH=$1 IMAGE=$2/machina:test`, runtime.GOARCH, lab.RegistryAddress)
+	config, template := file(t, "artifacts: {mirror: "+r.Mirror.URL+"}"), labTemplate(t)
+	first, second := newHost(t), newHost(t)
+	run(t, "machina", "join", first.IP, "--name", first.Name, "--ssh-key", r.SSHKeyFile, "--config", config, "--template", template)
+	run(t, "machina", "install", "--image", lab.RegistryName+"/machina:test", "--config", config)
+	replicas := run(t, "kubectl", "get", "pods", "-n", v1alpha3.Namespace, "-o", "name")
+
+	contains(t, run(t, "kubectl", "create", "machine", second.Name, "--host", second.IP, "--user", lab.User, "--ssh-key", r.SSHKeyFile, "--template", template, "--wait"), "reused", "Ready")
+	runsPods(t, machineFor(second))
+	run(t, "kubectl", "cordon", second.Name)
+
+	leader := func(ctx context.Context) string {
+		lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha3.Namespace, Name: v1alpha3.LeaderLease}}
+		must(t, refresh(ctx, lease))
+		pod, _, _ := strings.Cut(ptr.Deref(lease.Spec.HolderIdentity, ""), "_")
+		return pod
+	}
+	old := leader(t.Context())
+	run(t, "kubectl", "delete", "pod", "-n", v1alpha3.Namespace, old, "--wait=false")
+	eventually(t, func(ctx context.Context) error {
+		return unless(leader(ctx) != old && leader(ctx) != "", "%s still leads", old)
+	})
+	contains(t, replicas, old)
+
+	run(t, "machina", "reboot", first.Name, "--wait", "--timeout", "3m")
+	equal(t, "boots", on(t, first, "grep -c 'Server listening on 0.0.0.0' /var/log/sshd.log"), "2")
+	equal(t, "cordoned", nodeOf(t, machineFor(first)).Spec.Unschedulable, false)
+}
+
+func TestImportCanRunTwiceAndNoSecretIsOverwritten(t *testing.T) {
+	t.Parallel()
+	h := newHost(t)
+	m := spare("imported", h.IP)
+	cleanUp(t, m)
+	args := func(rows string) []string {
+		return []string{"import", file(t, "name,address,taints,labels\n"+rows), "--ssh-key", r.SSHKeyFile, "--secret", "imported"}
+	}
+	contains(t, runFailing(t, "machina", args("imported,"+h.IP+",,\nbad,"+h.SecondIP+"other,no-effect,\n")...), "nothing was created", "line 3")
+	must(t, isGone(t.Context(), m))
+
+	good := append(args("imported,"+h.IP+",,rack=1\n"), "--spare", "--wait")
+	contains(t, run(t, "machina", good...), "secret/imported created", "machine/imported created", "Available")
+	contains(t, run(t, "machina", good...), "secret/imported reused", "machine/imported unchanged")
+	contains(t, run(t, "machina", append(args("imported,"+h.IP+",,row=2\n"), "--spare", "-o", "yaml")...), "configured", `rack: "1"`, `row: "2"`)
+
+	create := []string{"create", "machine", "another", "--host", h.IP, "--secret", "imported", "--ssh-key", file(t, string(sshtest.NewKey().PEM))}
+	contains(t, runFailing(t, "kubectl", create...), "never overwritten")
+	contains(t, run(t, "machina", "status", "-o", "json"), `"name": "imported"`)
+}
+
+func TestABundleIsAMirror(t *testing.T) {
+	dir := t.TempDir()
+	versions := ", containerd: " + lab.ContainerdVersion + ", runc: " + lab.RuncVersion + ", cniPlugins: " + lab.CNIPluginsVersion + "}"
+	run(t, "machina", "bundle", "--version", newVersion, "--arch", runtime.GOARCH, "--config", file(t, "artifacts: {mirror: "+r.Mirror.URL+versions), dir)
+	reconfigure(t, "artifacts: {mirror: "+dir+", cacheDir: "+t.TempDir()+versions)
+	downloads := r.Mirror.Requests(lab.Kubelet.Path(lab.KubernetesVersion))
+	join(t, func(m *machine) { m.Spec.Kubernetes.Runtime.Versions = v1alpha3.RuntimeVersions{} })
+	equal(t, "downloads from the lab's mirror", r.Mirror.Requests(lab.Kubelet.Path(lab.KubernetesVersion)), downloads)
+
+	get := func(url string) string {
+		reply, err := http.Get(url)
+		must(t, err)
+		defer reply.Body.Close()
+		body, err := io.ReadAll(reply.Body)
+		must(t, err)
+		return string(body)
+	}
+	equal(t, "the probes", get("http://127.0.0.1:8081/healthz")+get("http://127.0.0.1:8081/readyz"), "okok")
+	eventually(t, func(context.Context) error {
+		return unless(strings.Contains(get("http://127.0.0.1:8080/metrics"), `machina_machines{phase="Ready"} 1`), "no Machine is counted as Ready")
+	})
+	contains(t, get("http://127.0.0.1:8080/metrics"), "machina_time_to_ready_seconds_count 1", `machina_step_duration_seconds_count{step="deliver"} 1`, "machina_pushed_bytes_total", `workqueue_depth{controller="machine"`)
+	equal(t, "the exit code after SIGTERM", controller.Stop(), 0)
+	var err error
+	controller, err = r.StartController(t.Context(), sharedConfig) // to clean up
+	must(t, err)
+}
