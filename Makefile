@@ -16,6 +16,9 @@ bench: ## Measure what docs/performance.md reports.
 	go run ./test/cmd/bench host
 	go run ./test/cmd/bench fleet
 
+test-vm: ## Take a Debian 13 virtual machine through a node's whole life.
+	go run ./test/cmd/vm
+
 FAULTS ?= 200
 SEED ?= 1
 chaos: ## Inject FAULTS faults into real hosts, chosen by SEED.
@@ -46,6 +49,7 @@ generate: bin/controller-gen ## Rewrite the generated files.
 	bin/controller-gen object crd paths=./api/... output:crd:dir=config/crd
 	bin/controller-gen rbac:roleName=machina paths=./internal/controller output:rbac:dir=config/rbac
 	go run ./hack/apidoc config/crd/*_machines.yaml config/crd/*_machinepools.yaml > docs/api.md
+	go run ./hack/clidoc > docs/commands.md
 	rm -rf charts/machina/files && mkdir -p charts/machina/files/external
 	cp $(filter-out %/kustomization.yaml,$(wildcard config/crd/* config/rbac/* config/external/*)) charts/machina/files/external
 	cp config/manager/service.yaml config/monitoring/alerts.yaml charts/machina/files

@@ -24,7 +24,7 @@ func hostImage(ctx context.Context) (string, error) {
 	recipe := append([]string{debianSuite, runtime.GOARCH, User, prepareImageScript}, imagePackages...)
 	dir, err := cached(ctx, "host-image", recipe, func(dir string) error {
 		root := filepath.Join(dir, "root")
-		if err := debootstrap(ctx, root, "apt", imagePackages); err != nil {
+		if err := debootstrap(ctx, debianSuite, root, "apt", imagePackages); err != nil {
 			return err
 		}
 		return run(ctx, "bash", "-c", prepareImageScript, "prepare-image.sh", root, User)
@@ -39,7 +39,7 @@ func debianPrograms(ctx context.Context) (string, error) {
 	recipe := append([]string{debianSuite, runtime.GOARCH}, packages...)
 	return cached(ctx, "debian-programs", recipe, func(dir string) error {
 		root := filepath.Join(dir, "root")
-		if err := debootstrap(ctx, root, "extract", packages); err != nil {
+		if err := debootstrap(ctx, debianSuite, root, "extract", packages); err != nil {
 			return err
 		}
 		for _, path := range []string{"usr/sbin/runc", "usr/lib/cni", "bin/busybox"} {
@@ -51,7 +51,7 @@ func debianPrograms(ctx context.Context) (string, error) {
 	})
 }
 
-func debootstrap(ctx context.Context, root, variant string, packages []string) error {
+func debootstrap(ctx context.Context, suite, root, variant string, packages []string) error {
 	if err := installMissing(ctx, imageTools); err != nil {
 		return err
 	}
@@ -60,9 +60,9 @@ func debootstrap(ctx context.Context, root, variant string, packages []string) e
 	err := run(ctx, "unshare", "--mount", "mmdebstrap", "--mode=root", "--variant="+variant,
 		"--include="+strings.Join(packages, ","),
 		"--dpkgopt=force-unsafe-io", "--dpkgopt=path-exclude=/usr/share/doc/*", "--dpkgopt=path-exclude=/usr/share/locale/*",
-		debianSuite, root)
+		suite, root)
 	if err != nil {
-		return fmt.Errorf("install Debian %s: %w", debianSuite, err)
+		return fmt.Errorf("install Debian %s: %w", suite, err)
 	}
 	return nil
 }

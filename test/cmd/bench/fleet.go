@@ -1,0 +1,184 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+	ctrl "sigs.k8s.io/controller-runtime"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/fleet"
+	"unbounded-kube.io/machina/test/rig"
+)
+
+const (
+	// installTime is what a simulated host takes to install.
+	installTime   = 5 * time.Second
+	writeRequests = `rest_client_requests_total.*method="(POST|PUT|PATCH|DELETE)"`
+)
+
+// fleetBench is a fresh API server for one measurement.
+type fleetBench struct {
+	*fleet.Fleet
+	bin        string
+	controller *rig.Controller
+	metrics    string
+}
+
+func fleetCommand() *cobra.Command {
+	parts := []struct {
+		name string
+		run  func(context.Context, string) (string, error)
+	}{
+		{"1000", func(ctx context.Context, bin string) (string, error) { return joinMany(ctx, bin, 1000) }},
+		{"shared-token", sharedToken},
+		{"5000", func(ctx context.Context, bin string) (string, error) { return joinMany(ctx, bin, 5000) }},
+		{"big-files", bigFiles},
+		{"dead-hosts", amongDeadHosts},
+		{"bastion", behindOneBastion},
+	}
+	cmd := &cobra.Command{
+		Use:   "fleet [part...]",
+		Short: "Join thousands of simulated hosts",
+		Args:  cobra.OnlyValidArgs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctrl.SetLogger(logr.Discard())
+			bin, err := os.MkdirTemp("", "machina-bench-")
+			if err != nil {
+				return err
+			}
+			defer os.RemoveAll(bin)
+			if err := rig.Build(cmd.Context(), bin); err != nil {
+				return err
+			}
+			for _, part := range parts {
+				if chosen(args, part.name) {
+					result, err := part.run(cmd.Context(), bin)
+					if err != nil {
+						return fmt.Errorf("%s: %w", part.name, err)
+					}
+					fmt.Fprintf(cmd.OutOrStdout(), "%-13s%s\n", part.name, result)
+				}
+			}
+			return nil
+		},
+	}
+	for _, part := range parts {
+		cmd.ValidArgs = append(cmd.ValidArgs, part.name)
+	}
+	return cmd
+}
+
+func withFleet(ctx context.Context, bin string, kubeletSize int, use func(*fleetBench) error) error {
+	f, err := fleet.Start(ctx, kubeletSize)
+	if err != nil {
+		return err
+	}
+	b := &fleetBench{Fleet: f, bin: bin}
+	if err = use(b); b.controller != nil {
+		b.controller.Stop()
+	}
+	return errors.Join(err, f.Stop())
+}
+
+// startController uses default settings, and returns once the controller is at work.
+func (b *fleetBench) startController(ctx context.Context) error {
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	b.metrics = free.Addr().String()
+	config := filepath.Join(b.Dir, "config.yaml")
+	if err := errors.Join(free.Close(), os.WriteFile(config, []byte(b.ConfigText+"metricsAddr: "+b.metrics), 0o600)); err != nil {
+		return err
+	}
+	logFile := filepath.Join(b.Dir, b.metrics+".log")
+	if b.controller, err = rig.StartController(filepath.Join(b.bin, "machina"), config, b.Kubeconfig, logFile); err != nil {
+		return err
+	}
+	working := regexp.MustCompile(`Starting workers.*"controller":"machine"`)
+	return rig.Await(ctx, func(context.Context) error {
+		if log, err := os.ReadFile(logFile); !working.Match(log) {
+			return errors.Join(err, fmt.Errorf("the controller has not started:\n%s", log))
+		}
+		return nil
+	})
+}
+
+// peakMemory is the controller's highest resident size so far.
+func (b *fleetBench) peakMemory() string {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", b.controller.PID())) // without it the figure is 0
+	return fmt.Sprintf("%.0f MiB", total(string(status), `VmHWM:`)/1024)
+}
+
+// sum adds up the controller's metrics that match.
+func (b *fleetBench) sum(pattern string) float64 {
+	reply, err := http.Get("http://" + b.metrics + "/metrics")
+	if err != nil {
+		return 0
+	}
+	defer reply.Body.Close()
+	text, _ := io.ReadAll(reply.Body)
+	return total(string(text), pattern)
+}
+
+// writes counts the controller's requests to write, refused ones too, other than for Events.
+func (b *fleetBench) writes(ctx context.Context) float64 {
+	server, _ := b.Kube.Discovery().RESTClient().Get().AbsPath("/metrics").DoRaw(ctx) // without it Events are counted too
+	return b.sum(writeRequests) - total(string(server), `apiserver_request_total.*group="events.k8s.io".*verb="(POST|PATCH)"`)
+}
+
+func total(text, pattern string) (sum float64) {
+	for _, match := range regexp.MustCompile(`(?m)^`+pattern+`\S*\s+([\d.e+]+)`).FindAllStringSubmatch(text, -1) {
+		n, _ := strconv.ParseFloat(match[len(match)-1], 64) // it matched
+		sum += n
+	}
+	return sum
+}
+
+func (b *fleetBench) machines(prefix string, n int, options fleet.HostOptions) (machines []*v1alpha3.Machine, hosts []*fleet.Host, err error) {
+	for i := range n {
+		h, err := b.AddHost(options)
+		if err != nil {
+			return nil, nil, err
+		}
+		machines, hosts = append(machines, fleet.Machine(fmt.Sprint(prefix, "-", i), h.Addr())), append(hosts, h)
+	}
+	return machines, hosts, nil
+}
+
+// each works on so many items at a time.
+func each[T any](items []T, atOnce int, do func(T) error) error {
+	var group errgroup.Group
+	group.SetLimit(atOnce)
+	for _, item := range items {
+		group.Go(func() error { return do(item) })
+	}
+	return group.Wait()
+}
+
+func (b *fleetBench) create(ctx context.Context, machines []*v1alpha3.Machine) error {
+	return each(machines, 16, func(m *v1alpha3.Machine) error { return b.Client.Create(ctx, m) })
+}
+
+// join times Machines from the first one's creation until all are Ready.
+func (b *fleetBench) join(ctx context.Context, machines []*v1alpha3.Machine) (time.Duration, error) {
+	names := map[string]bool{}
+	for _, m := range machines {
+		names[m.Name] = true
+	}
+	return timeUntil(ctx, b.Watcher, &v1alpha3.MachineList{}, func() error { return b.create(ctx, machines) },
+		allReady(len(machines), func(m *v1alpha3.Machine) bool { return names[m.Name] }))
+}

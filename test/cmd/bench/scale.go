@@ -1,0 +1,132 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	certificatesv1 "k8s.io/api/certificates/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/fleet"
+	"unbounded-kube.io/machina/test/rig"
+)
+
+const (
+	smallFile = 64 << 10
+	// quietSpell is how long a restarted controller is watched.
+	quietSpell = 30 * time.Second
+)
+
+func joinMany(ctx context.Context, bin string, n int) (result string, err error) {
+	var took, floor time.Duration
+	sample := &v1alpha3.Machine{}
+	err = withFleet(ctx, bin, smallFile, func(b *fleetBench) error {
+		machines, hosts, err := b.machines("m", n, fleet.HostOptions{Install: installTime})
+		if err := errors.Join(err, b.addClutter(ctx), b.startController(ctx)); err != nil {
+			return err
+		}
+		if took, err = b.join(ctx, machines); err != nil {
+			return err
+		}
+		if err := b.Client.Get(ctx, client.ObjectKeyFromObject(machines[0]), sample); err != nil {
+			return err
+		}
+		result = fmt.Sprintf("%s, %.1f writes per join, peak memory %s", seconds(took), b.writes(ctx)/float64(n), b.peakMemory())
+		after, err := b.restart(ctx, hosts)
+		result += after
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	err = withFleet(ctx, bin, smallFile, func(b *fleetBench) (err error) {
+		if err = b.addClutter(ctx); err == nil {
+			floor, err = b.floor(ctx, n, sample)
+		}
+		return err
+	})
+	return fmt.Sprintf("floor %s (%s); machina %s", seconds(floor), ratio(took, floor), result), err
+}
+
+// addClutter adds 64 MiB of Secrets and 2,000 Pods that are none of machina's business.
+func (b *fleetBench) addClutter(ctx context.Context) error {
+	meta := metav1.ObjectMeta{Namespace: "default", GenerateName: "clutter-"}
+	return each(make([]bool, 2000), 16, func(bool) error {
+		return errors.Join(
+			b.Client.Create(ctx, &corev1.Secret{ObjectMeta: meta, StringData: map[string]string{"a": strings.Repeat("x", 32<<10)}}),
+			b.Client.Create(ctx, &corev1.Pod{ObjectMeta: meta, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "a", Image: "a"}}}}))
+	})
+}
+
+func (b *fleetBench) restart(ctx context.Context, hosts []*fleet.Host) (string, error) {
+	logins := func() (n int) {
+		for _, h := range hosts {
+			n += h.Stats().Connections
+		}
+		return n
+	}
+	// The last hosts' serving certificates are part of their joins.
+	if err := b.awaitApprovals(ctx); err != nil {
+		return "", err
+	}
+	b.controller.Stop()
+	before := logins()
+	if err := b.startController(ctx); err != nil {
+		return "", err
+	}
+	time.Sleep(quietSpell)
+	return fmt.Sprintf("; in the %s after a restart: %.0f writes, %d looks, peak memory %s", quietSpell, b.sum(writeRequests), logins()-before, b.peakMemory()), nil
+}
+
+func (b *fleetBench) awaitApprovals(ctx context.Context) error {
+	return rig.Await(ctx, func(ctx context.Context) error {
+		var requests certificatesv1.CertificateSigningRequestList
+		err := b.Client.List(ctx, &requests)
+		for _, r := range requests.Items {
+			if len(r.Status.Conditions) == 0 {
+				return fmt.Errorf("the request of %s is pending", r.Spec.Username)
+			}
+		}
+		return err
+	})
+}
+
+func sharedToken(ctx context.Context, bin string) (result string, err error) {
+	const n, workers = 1000, 50
+	err = withFleet(ctx, bin, smallFile, func(b *fleetBench) error {
+		token := tokenSecret("shared", "system:bootstrappers:own")
+		machines, _, err := b.machines("m", n, fleet.HostOptions{Install: installTime, Direct: true})
+		if err := errors.Join(err, b.Client.Create(ctx, token), b.startController(ctx)); err != nil {
+			return err
+		}
+		for _, m := range machines {
+			m.Spec.Kubernetes.BootstrapTokenRef = &v1alpha3.BootstrapTokenRef{Name: token.Name}
+		}
+		took, err := b.join(ctx, machines)
+		blocking := n / workers * installTime
+		result = fmt.Sprintf("%s; %d blocking workers could at best take %s (%s)", seconds(took), workers, seconds(blocking), ratio(blocking, took))
+		return err
+	})
+	return result, err
+}
+
+func bigFiles(ctx context.Context, bin string) (result string, err error) {
+	for _, size := range []int{1 << 20, 128 << 20} {
+		err = errors.Join(err, withFleet(ctx, bin, size, func(b *fleetBench) error {
+			machines, _, err := b.machines("m", 30, fleet.HostOptions{})
+			if err := errors.Join(err, b.startController(ctx)); err != nil {
+				return err
+			}
+			_, err = b.join(ctx, machines)
+			result += fmt.Sprintf("; %d MiB to each of %d hosts: peak memory %s", size>>20, len(machines), b.peakMemory())
+			return err
+		}))
+	}
+	return strings.TrimPrefix(result, "; "), err
+}

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"syscall"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/fleet"
+	"unbounded-kube.io/machina/test/sshtest"
+)
+
+func amongDeadHosts(ctx context.Context, bin string) (result string, err error) {
+	err = withFleet(ctx, bin, smallFile, func(b *fleetBench) error {
+		good, _, err := b.machines("good", 11, fleet.HostOptions{Install: installTime})
+		if err := errors.Join(err, b.startController(ctx)); err != nil {
+			return err
+		}
+		oneByOne := func(machines []*v1alpha3.Machine) (times []time.Duration, err error) {
+			for i := 0; i < len(machines) && err == nil; i++ {
+				var took time.Duration
+				took, err = b.join(ctx, machines[i:i+1])
+				times = append(times, took)
+			}
+			return times, err
+		}
+		alone, err := oneByOne(good[:6])
+		if err != nil {
+			return err
+		}
+		addresses, closeAll, err := deadAddresses()
+		defer closeAll()
+		if err != nil {
+			return err
+		}
+		var dead []*v1alpha3.Machine
+		for i := range 1000 {
+			dead = append(dead, fleet.Machine(fmt.Sprint("dead-", i), addresses[i%len(addresses)]))
+		}
+		if err := b.create(ctx, dead); err != nil {
+			return err
+		}
+		among, err := oneByOne(good[6:])
+		if err == nil {
+			alone = alone[1:] // the first fills the cache
+			result = fmt.Sprintf("alone %s, among 1000 dead hosts %s (%s); the first, while they were all new, %s", seconds(median(alone)), seconds(median(among)), ratio(median(among), median(alone)), seconds(among[0]))
+		}
+		return err
+	})
+	return result, err
+}
+
+// deadAddresses are on loopback: one that accepts and is silent, one that refuses, and one that drops packets.
+func deadAddresses() (addresses []string, closeAll func(), err error) {
+	var listeners []net.Listener
+	closeAll = func() {
+		for _, l := range listeners {
+			l.Close()
+		}
+	}
+	for range 3 {
+		l, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			return nil, closeAll, err
+		}
+		listeners, addresses = append(listeners, l), append(addresses, l.Addr().String())
+	}
+	listeners[1].Close()
+	// With no backlog, the first connection fills the queue and every later SYN is dropped.
+	raw, err := listeners[2].(*net.TCPListener).SyscallConn()
+	if err != nil {
+		return nil, closeAll, err
+	}
+	controlErr := raw.Control(func(fd uintptr) { err = syscall.Listen(int(fd), 0) })
+	return addresses, closeAll, errors.Join(controlErr, err)
+}
+
+func behindOneBastion(ctx context.Context, bin string) (result string, err error) {
+	err = withFleet(ctx, bin, smallFile, func(b *fleetBench) error {
+		bastion, err := sshtest.Listen(sshtest.Options{AuthorizedKeys: []ssh.PublicKey{b.Key.PublicKey()}, Forwarding: true, MaxStartups: 10, LoginDelay: 100 * time.Millisecond})
+		if err != nil {
+			return err
+		}
+		defer bastion.Close()
+		machines, _, err := b.machines("m", 200, fleet.HostOptions{Install: installTime})
+		if err := errors.Join(err, b.startController(ctx)); err != nil {
+			return err
+		}
+		for _, m := range machines {
+			m.Spec.SSH.Bastion = &v1alpha3.Bastion{Login: v1alpha3.Login{Host: bastion.Addr()}}
+		}
+		took, err := b.join(ctx, machines)
+		stats := bastion.Stats()
+		result = fmt.Sprintf("200 Machines in %s, with %d logins to the bastion and %d refusals", seconds(took), stats.Logins, stats.TurnedAway)
+		return err
+	})
+	return result, err
+}
