@@ -34,6 +34,7 @@ func (v *visit) tend(ctx context.Context) error {
 		}
 		labels, taints := registration(next.Labels, next.Taints)
 		s.call("check_record").call("write_registration", labels, taints).call("prune", keep...).call("save_record", next.text())
+		v.facts.keepPrograms(next.installs())
 	}
 	s.call("drift", next.Applied.Tree)
 	if !v.NodeReady {

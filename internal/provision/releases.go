@@ -2,6 +2,8 @@ package provision
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 
@@ -58,15 +60,25 @@ func (v *visit) fetch(ctx context.Context, r v1alpha3.Release) ([]program, error
 	return programs, nil
 }
 
+// isOf reports whether a program's path is in a release.
+func (f *facts) isOf(r v1alpha3.Release, path string) bool {
+	return slices.ContainsFunc(Refs(r, f.arch), func(ref artifact.Ref) bool { return strings.HasPrefix(path, releaseDir(ref)) })
+}
+
 // intactPrograms counts the programs of a release that the host has.
 func (f *facts) intactPrograms(r v1alpha3.Release) int {
 	count := 0
-	for _, ref := range Refs(r, f.arch) {
-		for path := range f.programs {
-			if strings.HasPrefix(path, releaseDir(ref)) {
-				count++
-			}
+	for path := range f.programs {
+		if f.isOf(r, path) {
+			count++
 		}
 	}
 	return count
+}
+
+// keepPrograms forgets those that pruning removes.
+func (f *facts) keepPrograms(installs []Install) {
+	maps.DeleteFunc(f.programs, func(path, _ string) bool {
+		return !slices.ContainsFunc(installs, func(i Install) bool { return f.isOf(i.Release, path) })
+	})
 }

@@ -32,7 +32,7 @@ func (v *visit) storeStaged(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// The record names it only once it is whole. Until then a look would prune it, and none runs meanwhile.
+	// The record names it only once it is whole.
 	if err := v.store(ctx, parcel, *v.record); err != nil {
 		return err
 	}

@@ -193,7 +193,7 @@ func TestARolloutSurvivesAKilledControllerAndARestoreWithoutStatus(t *testing.T)
 	equal(t, "members touched", len(touched), 2)
 	for _, m := range k.machines {
 		if slices.Contains(members, m) {
-			equal(t, "kubelet's starts", on(t, k.hosts[m.Name], "journalctl -q -u kubelet | grep -c 'Started kubelet'"), "2")
+			equal(t, "kubelet's starts", on(t, k.hosts[m.Name], "journalctl -q -u kubelet | grep -c 'Started kubelet.service'"), "2")
 		} else {
 			on(t, k.hosts[m.Name], "test ! -e /var/lib/machina")
 		}

@@ -22,7 +22,8 @@ encryptionAlgorithm: ECDSA-P256
 networking: {serviceSubnet: %[4]s}
 apiServer: {certSANs: [localhost, 127.0.0.1, %[5]s]}
 ---
-{"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration", "failSwapOn": false, "resolvConf": "/etc/resolv.conf", %[6]s
+{"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration", "failSwapOn": false, "resolvConf": "/etc/resolv.conf",
+ "authentication": {"x509": {"clientCAFile": "/etc/kubernetes/pki/ca.crt"}}, %[6]s
 `
 
 // kubeadm runs phases of `kubeadm init`, each given with its arguments. They write only to the cluster and its Dir.

@@ -59,5 +59,5 @@ func (b *hostBench) kubeadm(ctx context.Context, h *lab.Host, address string) (t
 	return b.copyAnd(ctx, h, address, fmt.Sprintf(`ln -s /opt/machina/kubelet/current/kubelet /usr/local/bin/
 sed -i 's|/etc/machina/kubelet.yaml|/var/lib/kubelet/config.yaml|; s|/var/lib/kubelet/kubeconfig|/etc/kubernetes/kubelet.conf|; s|/run/machina/bootstrap.kubeconfig|/etc/kubernetes/bootstrap-kubelet.conf|' /etc/systemd/system/kubelet.service
 systemctl daemon-reload; systemctl start containerd
-kubeadm join %s:6443 --token %s --discovery-token-unsafe-skip-ca-verification --ignore-preflight-errors=all --node-name %s`, lab.IP, baselineToken, h.Name))
+timeout 60 kubeadm join %s:6443 --token %s --discovery-token-unsafe-skip-ca-verification --ignore-preflight-errors=all --node-name %s`, lab.IP, baselineToken, h.Name))
 }
