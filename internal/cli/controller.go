@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"log/slog"
+	"os"
+	"runtime/debug"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -51,6 +53,9 @@ func controllerCommand(k *kube) *cobra.Command {
 			rc, err := k.config()
 			if err != nil {
 				return err
+			}
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(40) // a burst of joins is mostly garbage, and memory is what a pod is held to
 			}
 			log.Info("Starting", "version", version.Get().Version)
 			if err := runController(cmd.Context(), rc, cfg); cmd.Context().Err() == nil {

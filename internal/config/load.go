@@ -102,6 +102,9 @@ func (d *decoder) conflicts(cfg *Config) {
 		d.refuse(d.lines["artifacts.delivery"], "artifacts.delivery",
 			"hosts cannot pull from a directory; serve artifacts.mirror over HTTP, or use Push")
 	}
+	if aks := cfg.AKS; aks.ClusterID == "" && aks != DefaultConfig().AKS {
+		d.refuse(max(d.lines["aks.agentPool"], d.lines["aks.require"], d.lines["aks.followRemote"]), "aks", "this has no effect without aks.clusterID; set that too")
+	}
 	if _, port, err := net.SplitHostPort(cfg.ProbeAddr); err == nil && port != "0" && cfg.ProbeAddr == cfg.MetricsAddr {
 		last, other := "probeAddr", "metricsAddr"
 		if d.lines[other] > d.lines[last] {

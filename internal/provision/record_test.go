@@ -4,6 +4,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
 )
 
 func storedRecord(t testing.TB) string {
@@ -45,4 +47,20 @@ func FuzzRecord(f *testing.F) {
 			t.Errorf("%q does not survive being written: %v", text, err)
 		}
 	})
+}
+
+func TestARecordIsBelievedOnlyIfItIsThisMachines(t *testing.T) {
+	for _, c := range []struct{ machine, node, endpoint, want string }{
+		{"rack1-07", "worker-7", "https://10.0.0.1:6443", ""},
+		{"rack1-07", "worker-7", "https://elsewhere", "of the cluster at https://10.0.0.1:6443"},
+		{"rack1-08", "worker-7", "https://10.0.0.1:6443", "Machine rack1-07"},
+		{"rack1-07", "rack1-07", "https://10.0.0.1:6443", "joined as Node worker-7"},
+	} {
+		v := visitOf(t, "", "")
+		v.Cluster.APIServer, v.Machine = c.endpoint, &v1alpha3.Machine{}
+		v.Machine.Name, v.Machine.Spec.Kubernetes = c.machine, &v1alpha3.KubernetesSpec{NodeRef: &v1alpha3.NodeRef{Name: c.node}}
+		if err := v.takeRecord(storedRecord(t)); (v.record != nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%+v: %v", c, err)
+		}
+	}
 }

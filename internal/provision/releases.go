@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/artifact"
@@ -40,14 +41,24 @@ func (v *visit) fetch(ctx context.Context, r v1alpha3.Release) ([]program, error
 	if err := v.Observer.Installing(); err != nil {
 		return nil, err
 	}
-	v.progress.begin("fetch")
 	refs := Refs(r, v.facts.arch)
 	releases, errs := make([]*artifact.Release, len(refs)), make([]error, len(refs))
 	var group sync.WaitGroup
 	for i, ref := range refs {
 		group.Go(func() { releases[i], errs[i] = v.Store.Get(ctx, ref) })
 	}
-	group.Wait() // for all, so that the error is the same each time
+	// It waits for all, so that the error is the same each time. Reading the cache is not worth a step, which costs a write.
+	fetched := make(chan struct{})
+	go func() {
+		group.Wait()
+		close(fetched)
+	}()
+	select {
+	case <-fetched:
+	case <-time.After(time.Second / 2):
+		v.progress.begin("fetch")
+		<-fetched
+	}
 	var programs []program
 	for i, release := range releases {
 		if errs[i] != nil {

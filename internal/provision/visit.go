@@ -118,6 +118,12 @@ func (v *visit) takeRecord(text string) error {
 		return failure.Errorf(v1alpha3.ReasonHostInUse, "%w: Machine %s of the cluster at %s; delete that Machine first", errNotOurs, record.Machine, v.hide.word(record.Cluster.Endpoint))
 	case record.Machine != v.Machine.Name:
 		return failure.Errorf(v1alpha3.ReasonHostInUse, "%w: Machine %s; correct ssh.host, or delete that Machine, which resets the host", errNotOurs, record.Machine)
+	case record.State == Joined && record.Node != v.Machine.NodeName():
+		// Believing it would let a host choose the name for which it is given a certificate.
+		return failure.Errorf(v1alpha3.ReasonHostInUse, "the host joined as Node %s; create the Machine with that name in kubernetes.nodeRef", record.Node)
+	}
+	if back := record.RolledBack; back != nil {
+		back.Message = head(v.hide.clean(back.Message), maxMessage)
 	}
 	v.record = record
 	return nil

@@ -53,6 +53,8 @@ type note struct {
 	hadNode bool
 	// resumed says that an earlier controller died in mid-operation, perhaps leaving a token.
 	resumed bool
+	// written is the resourceVersion of the operation's own write to the Machine.
+	written string
 }
 
 func (f *facts) holdsHost() bool {

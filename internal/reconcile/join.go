@@ -40,7 +40,10 @@ func (d *decision) wait() {
 		}
 		d.lookEvery(d.config.Requeue.Ready, nil)
 	}
-	switch {
+	t := d.task
+	switch foundClean := t != nil && t.Done && t.Err == nil && t.Report.Record == nil; {
+	case foundClean && d.holdsHost() && d.node == nil && d.Spec == nil && d.Problem == nil:
+		d.release = true // the finalizer came from an older backup, or from a join that never touched the host
 	case d.status.Failure != nil && maybeOurs:
 	case d.Problem != nil:
 		d.block(verdictOf(d.Problem))

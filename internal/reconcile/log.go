@@ -34,12 +34,13 @@ func (r *MachineReconciler) keepLog(ctx context.Context, d *decision) {
 		Data: map[string]string{v1alpha3.LogKey: text},
 	}
 	configMaps := r.Kube.CoreV1().ConfigMaps(v1alpha3.Namespace)
-	old, err := configMaps.Get(ctx, cm.Name, metav1.GetOptions{})
-	switch {
-	case apierrors.IsNotFound(err):
-		_, err = configMaps.Create(ctx, cm, metav1.CreateOptions{})
-	case err == nil && old.Labels[v1alpha3.MachineLabel] == m.Name:
-		_, err = configMaps.Update(ctx, cm, metav1.UpdateOptions{})
+	_, err := configMaps.Create(ctx, cm, metav1.CreateOptions{})
+	if apierrors.IsAlreadyExists(err) {
+		// One without the label is the operator's, and is left alone.
+		var old *corev1.ConfigMap
+		if old, err = configMaps.Get(ctx, cm.Name, metav1.GetOptions{}); err == nil && old.Labels[v1alpha3.MachineLabel] == m.Name {
+			_, err = configMaps.Update(ctx, cm, metav1.UpdateOptions{})
+		}
 	}
 	if err != nil {
 		ctrl.LoggerFrom(ctx).Error(err, "Could not store the log")

@@ -56,20 +56,25 @@ func (o *observer) Claiming(ctx context.Context, pins v1alpha3.PinnedKeys) error
 	defer cancel()
 	backoff := retry.DefaultBackoff
 	backoff.Steps, backoff.Factor, backoff.Cap = 12, 2, 5*time.Second
+	reader := client.Reader(o.client)
 	err := retry.RetryOnConflict(backoff, func() error {
 		stored := &v1alpha3.Machine{}
-		if err := o.live.Get(ctx, client.ObjectKeyFromObject(o.machine), stored); err != nil {
+		if err := reader.Get(ctx, client.ObjectKeyFromObject(o.machine), stored); err != nil {
 			return err
 		}
+		reader = o.live
 		if stored.UID != o.machine.UID || leaving(stored) || stored.Status.Pool != o.machine.Status.Pool {
 			return context.Canceled
 		}
+		// Even a patch that changes nothing is sent: its lock proves that the cache was right.
 		m := stored.DeepCopy()
 		setPins(m, pins)
-		if !controllerutil.AddFinalizer(m, v1alpha3.Finalizer) && m.Annotations[v1alpha3.HostKeysAnnotation] == stored.Annotations[v1alpha3.HostKeysAnnotation] {
-			return nil
+		controllerutil.AddFinalizer(m, v1alpha3.Finalizer)
+		if err := o.client.Patch(ctx, m, client.MergeFromWithOptions(stored, client.MergeFromWithOptimisticLock{})); err != nil {
+			return err
 		}
-		return o.client.Patch(ctx, m, client.MergeFromWithOptions(stored, client.MergeFromWithOptimisticLock{}))
+		o.runner.Annotate(m.Name, func(n *note) { n.written = m.ResourceVersion })
+		return nil
 	})
 	if apierrors.IsNotFound(err) {
 		return context.Canceled

@@ -73,7 +73,7 @@ func (r *MachineReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ct
 		mem = newMemory(stored, time.Now(), r.Config.Requeue.Ready)
 		r.memories.put(req.Name, mem)
 	}
-	if order, err := resourceversion.CompareResourceVersion(stored.ResourceVersion, mem.written); err == nil && order < 0 {
+	if task := r.runner.Get(req.Name); isOlder(stored, mem.written) || task != nil && isOlder(stored, task.Note.written) {
 		return ctrl.Result{}, nil // the event for our own write is on its way
 	}
 
@@ -93,6 +93,11 @@ func (r *MachineReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ct
 		return ctrl.Result{}, nil
 	}
 	return ctrl.Result{RequeueAfter: max(time.Millisecond, time.Until(d.wakeAt))}, nil
+}
+
+func isOlder(m *v1alpha3.Machine, resourceVersion string) bool {
+	order, err := resourceversion.CompareResourceVersion(m.ResourceVersion, resourceVersion)
+	return err == nil && order < 0
 }
 
 // forget drops what is kept about a Machine that is gone. It reports false while its operation is still ending.

@@ -63,7 +63,7 @@ func StartController(program, config, kubeconfig, logFile string) (*Controller, 
 		return nil, err
 	}
 	defer log.Close()
-	c.cmd = exec.Command(program, "controller", "--verbose", "--config", config, "--kubeconfig", kubeconfig)
+	c.cmd = exec.Command(program, "controller", "--config", config, "--kubeconfig", kubeconfig)
 	c.cmd.Stdout, c.cmd.Stderr = log, log
 	if err := c.cmd.Start(); err != nil {
 		return nil, err

@@ -26,3 +26,8 @@ artifacts:
   containerd: 2.4.3
   runc: 1.6.1
   cniPlugins: 1.10.0
+aks:
+  clusterID: /subscriptions/s/resourceGroups/g/providers/Microsoft.ContainerService/managedClusters/c
+  agentPool: metal
+  require: true
+  followRemote: true

@@ -100,6 +100,13 @@ func (r *Runner[Note]) Tell(machine string, progress provision.Progress) {
 	}
 }
 
+// Annotate is for a running operation. It changes its note.
+func (r *Runner[Note]) Annotate(machine string, change func(*Note)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change(&r.tasks[machine].Note)
+}
+
 // Get returns a copy of the Machine's task, or nil.
 func (r *Runner[Note]) Get(machine string) *Task[Note] {
 	r.mu.Lock()

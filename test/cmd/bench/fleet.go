@@ -42,9 +42,9 @@ func fleetCommand() *cobra.Command {
 		name string
 		run  func(context.Context, string) (string, error)
 	}{
-		{"1000", func(ctx context.Context, bin string) (string, error) { return joinMany(ctx, bin, 1000) }},
+		{"1000", func(ctx context.Context, bin string) (string, error) { return joinMany(ctx, bin, 1000, true) }},
 		{"shared-token", sharedToken},
-		{"5000", func(ctx context.Context, bin string) (string, error) { return joinMany(ctx, bin, 5000) }},
+		{"5000", func(ctx context.Context, bin string) (string, error) { return joinMany(ctx, bin, 5000, false) }},
 		{"big-files", bigFiles},
 		{"dead-hosts", amongDeadHosts},
 		{"bastion", behindOneBastion},

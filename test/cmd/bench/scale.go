@@ -23,7 +23,7 @@ const (
 	quietSpell = 30 * time.Second
 )
 
-func joinMany(ctx context.Context, bin string, n int) (result string, err error) {
+func joinMany(ctx context.Context, bin string, n int, withFloor bool) (result string, err error) {
 	var took, floor time.Duration
 	sample := &v1alpha3.Machine{}
 	err = withFleet(ctx, bin, smallFile, func(b *fleetBench) error {
@@ -42,8 +42,8 @@ func joinMany(ctx context.Context, bin string, n int) (result string, err error)
 		result += after
 		return err
 	})
-	if err != nil {
-		return "", err
+	if err != nil || !withFloor {
+		return result, err
 	}
 	err = withFleet(ctx, bin, smallFile, func(b *fleetBench) (err error) {
 		if err = b.addClutter(ctx); err == nil {
