@@ -41,5 +41,7 @@ linters:
           deny: [{pkg: unbounded-kube.io/machina/internal/artifact, desc: imports point down}]
   exclusions:
     presets: [std-error-handling]
+issues:
+  max-same-issues: 0
 formatters:
   enable: [gofmt]

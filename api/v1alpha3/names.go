@@ -10,7 +10,7 @@ const (
 	MachineLabel = "unbounded-kube.io/machine"
 	// PoolLabel names the pool on a member's Node.
 	PoolLabel = "unbounded-kube.io/pool"
-	// ProviderIDPrefix, followed by the Machine's name, is its Node's providerID.
+	// ProviderIDPrefix and the Machine's name make its Node's providerID.
 	ProviderIDPrefix = "machina://"
 
 	// Finalizer holds a Machine until its host is handed back, and a pool until its members have left.
@@ -31,9 +31,9 @@ const (
 	DefaultUsername = "root"
 	// SecretKeyPrivateKey is the default key of a private key in its Secret.
 	SecretKeyPrivateKey = "ssh-privatekey"
-	// SecretKeyPassphrase, beside a private key, decrypts it.
+	// SecretKeyPassphrase decrypts the private key beside it.
 	SecretKeyPassphrase = "passphrase"
-	// SecretKeyCertificate, beside a private key, is its OpenSSH certificate.
+	// SecretKeyCertificate is the OpenSSH certificate of the private key beside it.
 	SecretKeyCertificate = "certificate"
 	// SecretKeyPassword is the key of a login or sudo password in its Secret.
 	SecretKeyPassword = "password"

@@ -6,7 +6,10 @@ metadata:
   name: machina-bootstrap-tokens
 spec:
   failurePolicy: Fail
+  # The defaults are spelt out: this is one value to server-side apply, and Helm could not otherwise take it over.
   matchConstraints:
+    matchPolicy: Equivalent
+    objectSelector: {}
     namespaceSelector:
       matchLabels: {kubernetes.io/metadata.name: kube-system}
     resourceRules:
@@ -14,6 +17,7 @@ spec:
         apiVersions: [v1]
         resources: [secrets]
         operations: [CREATE, UPDATE, DELETE]
+        scope: "*"
   matchConditions:
     - name: machina
       expression: request.userInfo.username == 'system:serviceaccount:unbounded-kube:machina'

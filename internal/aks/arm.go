@@ -25,7 +25,7 @@ import (
 
 const (
 	defaultRetryAfter = 30 * time.Second
-	maxRetryAfter     = time.Hour
+	maxRetrySeconds   = 3600
 )
 
 type armClient struct {
@@ -109,7 +109,7 @@ func operation[T any](poller *runtime.Poller[T], err error) (Operation, error) {
 		return nil, plain(err)
 	}
 	return func(ctx context.Context) (bool, error) {
-		if _, err := poller.Poll(ctx); err != nil || !poller.Done() {
+		if _, err := poller.Poll(ctx); err != nil || !poller.Done() { //nolint:bodyclose // the SDK has read and closed it
 			return false, plain(err)
 		}
 		_, err := poller.Result(ctx)
@@ -126,7 +126,7 @@ func plain(err error) error {
 	if answer.StatusCode == http.StatusTooManyRequests {
 		wait := defaultRetryAfter
 		if seconds, err := strconv.Atoi(answer.RawResponse.Header.Get("Retry-After")); err == nil && seconds > 0 {
-			wait = min(time.Duration(seconds), maxRetryAfter/time.Second) * time.Second
+			wait = time.Duration(min(seconds, maxRetrySeconds)) * time.Second
 		}
 		return &ThrottledError{wait}
 	}

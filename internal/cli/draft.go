@@ -131,13 +131,14 @@ func route(spec *v1alpha3.SSHSpec) string {
 }
 
 var (
-	notInName = regexp.MustCompile(`[^a-z0-9.-]+`)
-	ipv4      = regexp.MustCompile(`^\d+(\.\d+){3}\b`)
+	// separators become dashes. Anything else that a name cannot hold is refused, rather than guessed at.
+	separators = regexp.MustCompile(`[_ :]+`)
+	ipv4       = regexp.MustCompile(`^\d+(\.\d+){3}\b`)
 )
 
 func machineName(text string) string {
 	text = ipv4.ReplaceAllStringFunc(strings.ToLower(text), func(ip string) string { return strings.ReplaceAll(ip, ".", "-") })
-	return strings.Trim(notInName.ReplaceAllString(text, "-"), "-.")
+	return strings.Trim(separators.ReplaceAllString(text, "-"), "-.")
 }
 
 func groupLabels(groups []string) []string {

@@ -31,11 +31,10 @@ func (s *script) set(name, value string) *script {
 	return s
 }
 
-func (s *script) export(variables []variable) *script {
+func (s *script) export(variables []variable) {
 	for _, v := range variables {
 		s.call("export", v.name+"="+v.value)
 	}
-	return s
 }
 
 func (s *script) call(function string, args ...string) *script {

@@ -128,7 +128,7 @@ func TestADecryptedKeyIsKept(t *testing.T) {
 
 func TestParsePassword(t *testing.T) {
 	for in, want := range map[string]string{
-		"abc": "abc", "abc\n": "abc", "\ufeffabc\r\n": "abc", " a b ": " a b ", "caf\xe9": "caf\xe9",
+		"abc": "abc", "abc\n": "abc", "\ufeffabc\r\n": "abc", " a b \n": " a b ", "caf\xe9": "caf\xe9", //nolint:gocritic // the spaces are part of the password
 		"": "", "\n": "", "a\nb": "", "a\x00b": "", strings.Repeat("a", 1025): "",
 	} {
 		if got, err := reach.ParsePassword([]byte(in)); got != want || (err == nil) != (want != "") {

@@ -108,7 +108,7 @@ func TestUnreachableHostsAreNamedTheSameEachTime(t *testing.T) {
 func TestDeadHostsDoNotHoldUpAGoodOne(t *testing.T) {
 	const dead = 1100 // more than may log in at once
 	var waiting atomic.Int32
-	address := listen(t, func(conn net.Conn) {
+	address := listen(t, func(net.Conn) {
 		waiting.Add(1)
 		<-t.Context().Done()
 	})

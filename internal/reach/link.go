@@ -96,7 +96,7 @@ func (l *link) watch(beat time.Duration) {
 			quiet, seen = 0, signs
 			continue
 		}
-		if quiet++; quiet >= maxQueuedBeats || quiet >= maxQuietBeats && !l.behindTransfers(maxQuietBeats*beat) {
+		if quiet++; quiet >= maxQueuedBeats || quiet >= maxQuietBeats && !l.behindTransfers(maxQueuedBeats*beat) {
 			_ = l.lose("went silent")
 			return
 		}

@@ -10,8 +10,8 @@ import (
 	"unbounded-kube.io/machina/test/sshtest"
 )
 
-// testBeat makes a link count as silent after a second.
-const testBeat = 200 * time.Millisecond
+// testBeat makes a link count as silent after two seconds.
+const testBeat = 400 * time.Millisecond
 
 func impatient(t *testing.T) *reach.Dialer {
 	d := dialer(t, reach.Options{})

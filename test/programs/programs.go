@@ -3,6 +3,7 @@
 package programs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -20,12 +21,12 @@ func Helm(t testing.TB) string {
 // Promtool returns the path of promtool.
 func Promtool(t testing.TB) string {
 	t.Helper()
-	// It has a package of its own only since Debian 13 and Ubuntu 24.04.
-	return find(t, "promtool", "prometheus==2.34.0",
-		`{ apt-get download promtool || apt-get download prometheus; } && dpkg --extract ./*.deb . && mv usr/bin bin`)
+	// conda-forge has none. It has a package of its own only since Debian 13 and Ubuntu 24.04.
+	return find(t, "promtool", "", `get() { apt-get download promtool || apt-get download prometheus; }
+		{ get || { apt-get update; get; }; } && dpkg --extract ./*.deb . && mv usr/bin bin`)
 }
 
-// find takes the program from conda-forge, or without micromamba from a script that leaves it in ./bin.
+// find takes the program from conda-forge, or without micromamba or a package there from a script that leaves it in ./bin.
 func find(t testing.TB, name, condaPackage, script string) string {
 	t.Helper()
 	if path, err := exec.LookPath(name); err == nil {
@@ -35,11 +36,11 @@ func find(t testing.TB, name, condaPackage, script string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := exec.LookPath("micromamba"); err == nil {
+	if _, err := exec.LookPath("micromamba"); err == nil && condaPackage != "" {
 		script = `micromamba create --yes --quiet --prefix "$PWD/env" --override-channels --channel conda-forge ` + condaPackage +
 			` && mkdir bin && cp env/bin/` + name + ` bin/ && micromamba env remove --yes --quiet --prefix "$PWD/env"`
 	}
-	path := filepath.Join(cache, "machina-lab", "programs", condaPackage, name)
+	path := filepath.Join(cache, "machina-lab", "programs", cmp.Or(condaPackage, "debian"), name)
 	if _, err := os.Stat(path); err != nil {
 		if err := fetch(t.Context(), script, path); err != nil {
 			t.Fatalf("fetch %s: %v\nInstall it yourself and put it on the PATH.", name, err)

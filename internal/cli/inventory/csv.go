@@ -30,11 +30,12 @@ func parseCSV(file, text string, wanted []string) (Inventory, error) {
 	}
 	for rows := 0; ; rows++ {
 		cells, err := t.next()
-		if errors.Is(err, io.EOF) {
+		switch {
+		case errors.Is(err, io.EOF):
 			return inv, nil
-		} else if rows == MaxHosts {
+		case rows == MaxHosts:
 			return inv, fmt.Errorf("%s: %w", at(file, t.line), errTooManyHosts)
-		} else if slices.Equal(cells, t.header) {
+		case slices.Equal(cells, t.header):
 			continue
 		}
 		var host Host

@@ -76,7 +76,7 @@ func (a *ansible) parseHostLine(where, line string, g *group) error {
 	words, err := shlex.Split(line)
 	if err != nil || len(words) == 0 {
 		a.refuse(where, errors.New("a quote is not closed"))
-		return nil
+		return nil //nolint:nilerr // it is among the mistakes, and the rest of the file is still read
 	}
 	if name, _, isVariable := strings.Cut(words[0], "="); isVariable {
 		a.refuse(where, fmt.Errorf("%s belongs after a host, or under [%s:vars]", name, g.name))

@@ -107,7 +107,7 @@ func (s *scene) meta(name string) metav1.ObjectMeta {
 }
 
 // pod runs a Ready pod, labelled app=<name>.
-func (s *scene) pod(name string, changes ...func(*corev1.Pod)) *corev1.Pod {
+func (s *scene) pod(name string, changes ...func(*corev1.Pod)) {
 	s.Helper()
 	pod := &corev1.Pod{
 		ObjectMeta: s.meta(name),
@@ -122,7 +122,6 @@ func (s *scene) pod(name string, changes ...func(*corev1.Pod)) *corev1.Pod {
 	s.create(pod)
 	pod.Status.Phase, pod.Status.Conditions = status.Phase, status.Conditions
 	s.must(server.Client.Status().Update(s.Context(), pod))
-	return pod
 }
 
 // budget covers one app. Until allow is called it is as new: the disruption controller has not seen it.
