@@ -11,10 +11,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
+	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/config"
 	"unbounded-kube.io/machina/test/programs"
 )
@@ -128,6 +130,8 @@ func TestTheChartRefusesBadValues(t *testing.T) {
 
 func TestHelmTakesOverAnExternalInstallationAndItsUninstallKeepsMachines(t *testing.T) {
 	installExternal(t)
+	// Other tests leave configs, which are not Helm's to remove.
+	must(t, server.Kube.CoreV1().ConfigMaps(v1alpha3.Namespace).DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
 	admin, err := server.Env.AddUser(envtest.User{Name: "admin", Groups: []string{"system:masters"}}, nil)
 	must(t, err)
 	kubeconfig, err := admin.KubeConfig()
