@@ -55,9 +55,9 @@ report_job() {
 	lines=$(wc -l <"$JOB/replies")
 	[ "$lines" -le "$told" ] || sed -n "$((told + 1)),${lines}p" "$JOB/replies" >&3
 	told=$lines
-	state=$(stat -c '%s %y' "$JOB/log")
-	[ "$state" = "$shown" ] || tail -c 32768 "$JOB/log" | reply_text log
-	shown=$state
+	version=$(stat -c '%s %y' "$JOB/log")
+	[ "$version" = "$shown" ] || tail -c 32768 "$JOB/log" | reply_text log
+	shown=$version
 }
 
 # begin_job is the first call of the job itself.
