@@ -43,7 +43,7 @@ type life struct {
 func (l life) live() error {
 	m := rig.Machine("vm", lab.VMAddress)
 	m.Spec.Kubernetes.Version = "v" + lab.OldKubernetesVersion
-	const settled = "kubectl wait --timeout=10m --for=condition=UpToDate --for=condition=Ready mach/vm"
+	const wait = "kubectl wait --timeout=10m mach/vm --for=condition="
 	for _, step := range []struct {
 		name string
 		do   func() error
@@ -55,12 +55,12 @@ func (l life) live() error {
 			if err == nil {
 				_, err = l.StartController(l.ctx)
 			}
-			return errors.Join(err, l.Client.Create(l.ctx, m), l.run(settled)())
+			return errors.Join(err, l.Client.Create(l.ctx, m), l.run(wait+"Ready")())
 		}},
 		{"a pod runs, and gets no swap", l.podRuns},
 		{"reboot", l.run("machina reboot vm --wait")},
 		{"modules, sysctls and swap persist", l.shows("lsmod; cat /proc/sys/net/bridge/bridge-nf-call-iptables; swapon", "br_netfilter", "\n1\n", "/swap")},
-		{"upgrade", l.run(`kubectl patch mach/vm --type=merge -p {"spec":{"kubernetes":{"version":"`+lab.KubernetesVersion+`"}}}`, settled)},
+		{"upgrade", l.run(`kubectl patch mach/vm --type=merge -p {"spec":{"kubernetes":{"version":"`+lab.KubernetesVersion+`"}}}`, wait+"UpToDate")},
 		{"kubelet is new", l.shows("readlink /proc/$(pidof kubelet)/exe", lab.KubernetesVersion)},
 		{"a pod runs again", l.podRuns},
 		{"reset", l.run("kubectl delete --timeout=10m mach/vm")},
