@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -162,7 +163,22 @@ func (c *chaos) corruptCache() {
 	}
 }
 
+// supervise does what kubelet or systemd would: a controller that starts while the API server is down exits.
+func (c *chaos) supervise() {
+	eventually(c.T, func(context.Context) error {
+		if controller.Ended() {
+			c.startController()
+		}
+		reply, err := (&http.Client{Timeout: time.Second}).Get("http://127.0.0.1:8081/readyz")
+		if err != nil {
+			return err
+		}
+		return errors.Join(reply.Body.Close(), unless(reply.StatusCode == http.StatusOK, "the controller is not ready"))
+	})
+}
+
 func (c *chaos) settle() {
+	c.supervise()
 	for i, m := range c.machines {
 		h := c.hosts[i]
 		if m == nil {

@@ -78,6 +78,16 @@ func StartController(program, config, kubeconfig, logFile string) (*Controller, 
 // PID is the controller's process.
 func (c *Controller) PID() int { return c.cmd.Process.Pid }
 
+// Ended reports whether the process has exited.
+func (c *Controller) Ended() bool {
+	select {
+	case <-c.ended:
+		return true
+	default:
+		return false
+	}
+}
+
 // Stop sends SIGTERM, and returns the exit code.
 func (c *Controller) Stop() int { return c.end(syscall.SIGTERM) }
 
