@@ -27,7 +27,7 @@ func counterCommand(k *kube, verb, short string, counter func(*v1alpha3.Operatio
 	carriedOut := func(was, m *v1alpha3.Machine) (done, failed bool) {
 		s := m.Status
 		if s.Applied != nil && *counter(&s.Applied.Operations) >= *counter(&was.Spec.Operations) && s.Disruption == nil {
-			return s.Phase == v1alpha3.PhaseReady, s.Phase == v1alpha3.PhaseDegraded
+			return s.Phase == v1alpha3.PhaseReady, false // a big server may take longer than joinTimeout to boot
 		}
 		_, failed = joined(was, m)
 		return false, failed

@@ -53,7 +53,7 @@ func (l life) live() error {
 		{"join", func() error {
 			err := l.Install(l.ctx)
 			if err == nil {
-				_, err = l.StartController(l.ctx)
+				_, err = l.StartController(l.ctx, "joinTimeout: 20m")
 			}
 			return errors.Join(err, l.Client.Create(l.ctx, m), l.run(wait+"Ready")())
 		}},
