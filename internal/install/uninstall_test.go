@@ -83,7 +83,7 @@ func TestUninstallRefusesWhileMachinesExistUnlessToldToOrphanThem(t *testing.T) 
 
 	s, err := connect(server.Config, nil)
 	must(t, err)
-	events, err := s.own(machines).Watch(t.Context(), metav1.ListOptions{FieldSelector: "metadata.name=a"})
+	events, err := s.own(machines).Watch(t.Context(), metav1.ListOptions{FieldSelector: "metadata.name=a", ResourceVersion: "0"})
 	must(t, err)
 	defer events.Stop()
 	<-events.ResultChan()
