@@ -6,11 +6,11 @@ export CGO_ENABLED = $(if $(RACE),1,0)
 build: ## Build the programs into bin/.
 	go build -o bin/ ./cmd/...
 
-# The longest package goes first, and the others run beside it one at a time: a starved kubelet looks like a dead one.
-# The test cache does not see the programs that tests build.
+# One package at a time: a starved kubelet looks like a dead one. The test cache does not see the programs that tests build.
 test: ## Run every test. The lab needs Linux and root, and installs what it lacks. RACE=1 adds the race detector.
 	go build ./...
-	go test -count=1 -timeout 40m $(if $(RACE),-race) -p 2 ./test/e2e ./...
+	go test -count=1 -timeout 40m $(if $(RACE),-race) $$(go list ./... | grep -v /test/)
+	go test -count=1 -timeout 40m $(if $(RACE),-race) -p 1 ./test/...
 
 bench: ## Measure what docs/performance.md reports.
 	go run ./test/cmd/bench host
