@@ -119,7 +119,7 @@ func TestNoFailingStepLeaksASecret(t *testing.T) {
 
 	var shown strings.Builder
 	for i, step := range []struct{ name, setUp string }{
-		{"deliver", breaks("dd", "*fullblock*")},
+		{"deliver", breaks("dd", "*status=none")},
 		{"hook before", "touch /root/fail-before"},
 		{"configure", breaks("cp", "*machina-new")},
 		{"containerd", breaks("systemctl", "*start*containerd")},
