@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -70,6 +71,7 @@ With --cluster: try a real, short-lived token against the address that hosts wou
 func (c *checker) cluster() error {
 	report := cluster.Check(c.Context(), c.kube, c.rc, c.config)
 	if c.output == "" {
+		fmt.Fprintln(c.OutOrStdout(), "Kind of cluster:", cmp.Or(report.Provider, "not known"))
 		for _, f := range report.Findings {
 			fmt.Fprintf(c.OutOrStdout(), "%-8s %s: %s\n", f.Result, f.Name, f.Message)
 		}
