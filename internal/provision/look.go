@@ -27,14 +27,16 @@ func (v *visit) look(ctx context.Context) error {
 func (v *visit) tend(ctx context.Context) error {
 	next := v.currentRecord()
 	s := v.script("tend", "drift", "diagnose", "prune", "register")
-	if next.text() != v.recordText {
+	had := len(v.facts.programs)
+	v.facts.keepPrograms(next.installs())
+	// After a rollback the record is up to date, and the release that failed is still there.
+	if next.text() != v.recordText || len(v.facts.programs) < had {
 		var keep []string
 		for _, install := range next.installs() {
 			keep = append(keep, install.Tree)
 		}
 		labels, taints := registration(next.Labels, next.Taints)
 		s.call("check_record").call("write_registration", labels, taints).call("prune", keep...).call("save_record", next.text())
-		v.facts.keepPrograms(next.installs())
 	}
 	s.call("drift", next.Applied.Tree)
 	if !v.NodeReady {
