@@ -21,11 +21,31 @@ func command(ctx context.Context, name string, args ...string) *exec.Cmd {
 
 // output returns what cmd prints on both streams. An error ends with the last lines of that.
 func output(cmd *exec.Cmd) (string, error) {
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		return string(out), fmt.Errorf("%s: %w\n%s", cmd.Args[0], err, lastLines(string(out)))
+	var out strings.Builder
+	cmd.Stdout, cmd.Stderr = &out, &out
+	if err := RunAwake(cmd); err != nil {
+		return out.String(), fmt.Errorf("%s: %w\n%s", cmd.Args[0], err, lastLines(out.String()))
 	}
-	return string(out), nil
+	return out.String(), nil
+}
+
+// RunAwake runs cmd and resumes it whenever it is stopped. A host that shuts down stops all its
+// processes for a moment. nsenter then stops with its child, but stands outside the host and is
+// not resumed. It never collects the child, and the host's init cannot end until it has.
+func RunAwake(cmd *exec.Cmd) error {
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- cmd.Wait() }()
+	for ticks := time.Tick(250 * time.Millisecond); ; {
+		select {
+		case err := <-ended:
+			return err
+		case <-ticks:
+			_ = cmd.Process.Signal(syscall.SIGCONT) // it may have ended
+		}
+	}
 }
 
 func run(ctx context.Context, name string, args ...string) error {

@@ -61,8 +61,10 @@ func TestARebootKeepsTheDiskAndNothingElse(t *testing.T) {
 	must(t, host.WriteFile(ctx, "/var/lib/note", "kept", 0o644))
 	must(t, host.WriteFile(ctx, "/run/note", "lost", 0o644))
 
-	_, err = host.Run(ctx, "systemd-run --on-active=100ms --timer-property=AccuracySec=1ms systemctl reboot")
-	must(t, err)
+	// The script is still there when the host ends its last processes, which must not hold it up.
+	if out, err := host.Run(ctx, "systemctl reboot; sleep infinity"); err == nil {
+		t.Errorf("a script outlived its host: %s", out)
+	}
 	must(t, host.AwaitBoot(ctx, before))
 
 	if after, err := host.BootID(ctx); err != nil || after == before {

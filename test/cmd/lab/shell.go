@@ -23,7 +23,7 @@ func shellCommand(name *string) *cobra.Command {
 				return err
 			}
 			shell.Stdin, shell.Stdout, shell.Stderr = os.Stdin, os.Stdout, os.Stderr
-			return shell.Run()
+			return lab.RunAwake(shell)
 		},
 	}
 }
