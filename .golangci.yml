@@ -5,7 +5,7 @@ linters:
   default: standard
   enable: [bodyclose, copyloopvar, depguard, durationcheck, errorlint, gocritic, misspell, nilerr, nolintlint, revive, unconvert, unparam, usestdlibvars]
   settings:
-    # Imports point down: cli, controller, reconcile, provision, reach, cluster, artifact, config, api.
+    # Imports point down the table in CONTRIBUTING.md.
     depguard:
       rules:
         product:
@@ -15,30 +15,36 @@ linters:
           files: ["**/api/**", "!$test"]
           list-mode: strict
           allow: [$gostd, k8s.io/api, k8s.io/apimachinery]
-        controller:
+        cli:
           files: ["**/internal/**", "!**/internal/cli/**", "!$test"]
           deny: [{pkg: unbounded-kube.io/machina/internal/cli, desc: imports point down}]
         aks:
-          files: ["**/internal/**", "!**/internal/cli/**", "!$test"]
+          files: ["**/internal/**", "!**/internal/{cli,aks}/**", "!$test"]
           deny: [{pkg: unbounded-kube.io/machina/internal/aks, desc: only the controller command knows of AKS}]
-        reconcile:
+        install:
+          files: ["**/internal/**", "!**/internal/{cli,install}/**", "!$test"]
+          deny: [{pkg: unbounded-kube.io/machina/internal/install, desc: imports point down}]
+        controller:
           files: ["**/internal/**", "!**/internal/{cli,controller}/**", "!$test"]
           deny: [{pkg: unbounded-kube.io/machina/internal/controller, desc: imports point down}]
-        provision:
-          files: ["**/internal/{provision,reach,cluster,artifact,config}/**", "!$test"]
+        reconcile:
+          files: ["**/internal/**", "!**/internal/{cli,aks,install,controller,reconcile}/**", "!$test"]
           deny: [{pkg: unbounded-kube.io/machina/internal/reconcile, desc: imports point down}]
-        reach:
-          files: ["**/internal/{reach,cluster,artifact,config}/**", "!$test"]
+        provision:
+          files: ["**/internal/**", "!**/internal/{cli,aks,install,controller,reconcile,provision}/**", "!$test"]
           deny: [{pkg: unbounded-kube.io/machina/internal/provision, desc: imports point down}]
-        cluster:
-          files: ["**/internal/{cluster,artifact,config}/**", "!$test"]
+        reach:
+          files: ["**/internal/**", "!**/internal/{cli,aks,install,controller,reconcile,provision,reach}/**", "!$test"]
           deny: [{pkg: unbounded-kube.io/machina/internal/reach, desc: imports point down}]
-        artifact:
-          files: ["**/internal/{artifact,config}/**", "!$test"]
+        cluster:
+          files: ["**/internal/**", "!**/internal/{cli,aks,install,controller,reconcile,provision,reach,cluster}/**", "!$test"]
           deny: [{pkg: unbounded-kube.io/machina/internal/cluster, desc: imports point down}]
-        config:
-          files: ["**/internal/config/**", "!$test"]
+        artifact:
+          files: ["**/internal/**", "!**/internal/{cli,aks,install,controller,reconcile,provision,reach,cluster,artifact}/**", "!$test"]
           deny: [{pkg: unbounded-kube.io/machina/internal/artifact, desc: imports point down}]
+        config:
+          files: ["**/internal/**", "!**/internal/{cli,aks,install,controller,reconcile,provision,reach,cluster,artifact,config}/**", "!$test"]
+          deny: [{pkg: unbounded-kube.io/machina/internal/config, desc: imports point down}]
   exclusions:
     presets: [std-error-handling]
 issues:

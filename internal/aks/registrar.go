@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -21,10 +20,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/cluster"
 	"unbounded-kube.io/machina/internal/config"
+	"unbounded-kube.io/machina/internal/excerpt"
 	"unbounded-kube.io/machina/internal/provision"
 	"unbounded-kube.io/machina/internal/reconcile/goals"
-	"unbounded-kube.io/machina/internal/reconcile/pool"
 )
 
 const (
@@ -120,7 +120,7 @@ func (r *registrar) wishFor(ctx context.Context, m *v1alpha3.Machine) (w wish, o
 		if holdsHost || !registered {
 			return w, nil, false, nil
 		}
-		uninstalling, err := pool.Uninstalling(ctx, r.live, "machines")
+		uninstalling, err := cluster.Uninstalling(ctx, r.live, "machines")
 		if err == nil && (uninstalling || m.Spec.DeletionPolicy == v1alpha3.DeletionOrphan) {
 			return w, nil, false, r.setFinalizer(ctx, m, controllerutil.RemoveFinalizer)
 		}
@@ -181,7 +181,7 @@ func (r *registrar) step(ctx context.Context, m *v1alpha3.Machine, e *errand, ow
 
 	pause := r.config.Requeue.Ready
 	if s.Message = ""; err != nil {
-		pause, s.Message = r.config.Requeue.Failed, strings.ToValidUTF8(err.Error()[:min(len(err.Error()), maxMessage)], "")
+		pause, s.Message = r.config.Requeue.Failed, excerpt.Head(err.Error(), maxMessage)
 	} else if e.operation != nil {
 		pause = pollInterval
 	}

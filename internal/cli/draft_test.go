@@ -2,7 +2,10 @@ package cli
 
 import (
 	"bytes"
+	"crypto/ed25519"
+	"encoding/base64"
 	"encoding/json"
+	"encoding/pem"
 	"fmt"
 	"maps"
 	"os"
@@ -11,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 	"golang.org/x/text/encoding/unicode"
 
@@ -160,5 +164,22 @@ func TestTheSSHConfigAndKnownHostsAreHonoured(t *testing.T) {
 	}
 	if machines, _ = drafts(t, "create", "machine", "m", "--host", "rack-7", "--ssh-config", "none"); describe(machines) != "m root@rack-7 []" {
 		t.Error(describe(machines))
+	}
+}
+
+func TestAnEncryptedKeyIsStoredWithThePassphraseFromItsFile(t *testing.T) {
+	write := home(t)
+	_, private, _ := ed25519.GenerateKey(nil)
+	block, err := ssh.MarshalPrivateKeyWithPassphrase(private, "", []byte("open sesame"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	args := []string{"create", "machine", "m", "--host", "h", "--dry-run", "-o", "yaml", "--ssh-key", write("key", string(pem.EncodeToMemory(block))), "--passphrase-file"}
+	out, err := machina(t, append(args, write("right", "open sesame\r\n"))...)
+	if want := v1alpha3.SecretKeyPassphrase + ": " + base64.StdEncoding.EncodeToString([]byte("open sesame")); err != nil || !strings.Contains(out, want) {
+		t.Errorf("%v, want %q in:\n%s", err, want, out)
+	}
+	if _, err := machina(t, append(args, write("wrong", "guess"))...); err == nil || !strings.Contains(err.Error(), "passphrase") {
+		t.Errorf("a wrong passphrase: %v", err)
 	}
 }

@@ -88,38 +88,48 @@ func (v *visit) push(ctx context.Context, s *script, missing []program) error {
 	}
 	defer release()
 
-	t := &transfer{visit: v}
+	t := &transfer{visit: v, next: s}
 	for _, p := range missing {
 		t.total += p.Size
 	}
 	slices.SortStableFunc(missing, func(a, b program) int { return cmp.Compare(a.Size, b.Size) })
-	// A single file has nothing to try the link with. It is an upgrade's, which is staged while the node still works.
-	zipped := v.facts.has("gzip")
-	for range trials {
-		trial := slices.IndexFunc(missing, func(p program) bool { return p.Size >= trialSize })
-		if !zipped || len(missing) == 1 {
-			break
-		} else if trial < 0 {
-			zipped = false
-			break
-		}
-		took, err := t.send(ctx, s, missing[trial:trial+1], false)
-		if err != nil {
+	zipped := false
+	if v.facts.has("gzip") {
+		if missing, zipped, err = t.tryLink(ctx, missing); err != nil {
 			return err
 		}
-		zipped = float64(missing[trial].Size)/took.Seconds() < slowLink
-		missing = slices.Delete(missing, trial, trial+1)
-		s = v.script("deliver", "deliver").call("begin_delivery")
 	}
-	if _, err := t.send(ctx, s, missing, zipped); err != nil {
+	if _, err := t.send(ctx, missing, zipped); err != nil {
 		return err
 	}
 	v.progress.note(fmt.Sprintf("sent %.1f MiB, as %.1f MiB on the wire", float64(t.total)/(1<<20), float64(t.wire)/(1<<20)))
 	return nil
 }
 
-// send appends the files to s and runs it. It returns how long the host spent receiving them.
-func (t *transfer) send(ctx context.Context, s *script, programs []program, zipped bool) (time.Duration, error) {
+// tryLink sends a program or two to learn whether the link is slow, and returns the rest. A single one has nothing
+// to try it with, and is taken for slow: it is an upgrade's, which is staged while the node still works.
+func (t *transfer) tryLink(ctx context.Context, programs []program) (rest []program, slow bool, err error) {
+	for trial := 0; trial < trials && len(programs) > 1; trial++ {
+		i := slices.IndexFunc(programs, func(p program) bool { return p.Size >= trialSize })
+		if i < 0 {
+			return programs, false, nil
+		}
+		took, err := t.send(ctx, programs[i:i+1], false)
+		if err != nil {
+			return nil, false, err
+		}
+		speed := float64(programs[i].Size) / took.Seconds()
+		if programs = slices.Delete(programs, i, i+1); speed >= slowLink {
+			return programs, false, nil
+		}
+	}
+	return programs, true, nil
+}
+
+// send runs one command that receives the programs. It returns how long the host spent receiving them.
+func (t *transfer) send(ctx context.Context, programs []program, zipped bool) (time.Duration, error) {
+	s := t.next
+	t.next = t.script("deliver", "deliver").call("begin_delivery")
 	stall := t.Config.ProvisioningTimeout
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)

@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/cluster"
 )
 
 var someDefaults = v1alpha3.Release{Kubernetes: "v1.34.3", Runtime: v1alpha3.RuntimeVersions{Containerd: "2.3.7", Runc: "1.5.3", CNIPlugins: "1.9.1"}}
@@ -23,6 +24,14 @@ func goalOf(t *testing.T, text string) *Goal {
 		t.Fatal(err)
 	}
 	return g
+}
+
+func TestKubeletIsToldTheClustersDNSAndDomain(t *testing.T) {
+	n := node{goal: goalOf(t, "{}"), machine: &v1alpha3.Machine{}, cluster: cluster.ClusterInfo{DNS: []string{"10.9.0.10"}, Domain: "corp.internal"}}
+	var got kubeletSettings
+	if err := yaml.Unmarshal([]byte(n.kubeletConfig()), &got); err != nil || strings.Join(got.ClusterDNS, ",") != "10.9.0.10" || got.ClusterDomain != "corp.internal" {
+		t.Errorf("%v:\n%s", err, n.kubeletConfig())
+	}
 }
 
 // Hosts store these. If one changes, upgrading the controller restarts every node.

@@ -147,12 +147,11 @@ func (v *visit) register(ctx context.Context, then State) error {
 
 	next := *v.record
 	next.State = then
-	labels, taints := registration(next.Labels, next.Taints)
 	j := v.job(joinJob, "configure", "services", "register")
 	j.waits = v.Config.JoinTimeout
 	j.call("set_alarm", seconds(v.Config.ProvisioningTimeout)).
 		call("configure", next.Applied.Tree).
-		call("write_registration", labels, taints).
+		call("write_registration", registration(next)...).
 		call("start_containerd").
 		call("register", seconds(v.Config.JoinTimeout)).
 		call("save_record", next.text())

@@ -104,18 +104,18 @@ func (n node) kubeletConfig() string {
 
 // registration renders the two files from which kubelet takes labels and taints when it creates its Node.
 // A label that kubelet may not set would make it exit, and is left to the controller.
-func registration(labels map[string]string, taints []string) (labelsEnv, taintsConf string) {
+func registration(r Record) []string {
 	var pairs []string
-	for _, key := range slices.Sorted(maps.Keys(labels)) {
+	for _, key := range slices.Sorted(maps.Keys(r.Labels)) {
 		if kubeletMaySet(key) {
-			pairs = append(pairs, key+"="+labels[key])
+			pairs = append(pairs, key+"="+r.Labels[key])
 		}
 	}
 	var s kubeletSettings
-	for _, taint := range taints {
+	for _, taint := range r.Taints {
 		s.Taints = append(s.Taints, v1alpha3.ParseTaint(taint))
 	}
-	return envLine("NODE_LABELS", strings.Join(pairs, ",")), s.text(nil)
+	return []string{envLine("NODE_LABELS", strings.Join(pairs, ",")), s.text(nil)}
 }
 
 func kubeletMaySet(label string) bool {

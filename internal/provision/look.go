@@ -35,8 +35,7 @@ func (v *visit) tend(ctx context.Context) error {
 		for _, install := range next.installs() {
 			keep = append(keep, install.Tree)
 		}
-		labels, taints := registration(next.Labels, next.Taints)
-		s.call("check_record").call("write_registration", labels, taints).call("prune", keep...).call("save_record", next.text())
+		s.call("check_record").call("write_registration", registration(next)...).call("prune", keep...).call("save_record", next.text())
 	}
 	s.call("drift", next.Applied.Tree)
 	if !v.NodeReady {
@@ -84,9 +83,8 @@ func (v *visit) repair(ctx context.Context, drift *replies) error {
 	if repairs == nil && !drift.has("goal_lost") {
 		return nil
 	}
-	labels, taints := registration(v.record.Labels, v.record.Taints)
 	j := v.job("repair", "configure", "services", "register")
-	j.call("configure", applied.Tree, "repair").call("write_registration", labels, taints).call("start_containerd").call("start_kubelet")
+	j.call("configure", applied.Tree, "repair").call("write_registration", registration(*v.record)...).call("start_containerd").call("start_kubelet")
 	if err := v.runJob(ctx, j); err != nil {
 		return err
 	}

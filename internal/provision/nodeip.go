@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/netip"
 	"strings"
+
+	"unbounded-kube.io/machina/internal/excerpt"
 )
 
 // chooseAddress picks the Node's address. It keeps the one in use for as long as that fits nodeIP.
@@ -24,7 +26,7 @@ func (f *facts) chooseAddress(nodeIP, inUse string) (string, error) {
 			}
 		}
 	}
-	has := head(strings.Join(all, ", "), 400)
+	has := excerpt.Head(strings.Join(all, ", "), 400)
 	switch {
 	case len(all) == 0:
 		return "", errors.New("the host has no address beyond loopback, or lacks the ip command")

@@ -11,6 +11,7 @@ import (
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/config"
+	"unbounded-kube.io/machina/internal/excerpt"
 	"unbounded-kube.io/machina/internal/failure"
 )
 
@@ -58,7 +59,7 @@ func (v *visit) findings() []Finding {
 	var found []Finding
 	for _, check := range checks {
 		if message := check.find(v); message != "" {
-			found = append(found, Finding{check.name, head(v.hide.clean(message), 600), v.ignores(check.name)})
+			found = append(found, Finding{check.name, excerpt.Head(v.hide.clean(message), 600), v.ignores(check.name)})
 		}
 	}
 	return found

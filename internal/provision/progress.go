@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/excerpt"
 	"unbounded-kube.io/machina/internal/metrics"
 )
 
@@ -36,7 +37,7 @@ func (t *tracker) change(do func()) {
 	t.tell(Progress{Step: t.step, Transfer: t.transfer, Log: t.text()})
 }
 
-func (t *tracker) text() string { return tail(t.log+t.jobLog, maxLog) }
+func (t *tracker) text() string { return excerpt.Tail(t.log+t.jobLog, maxLog) }
 
 func (t *tracker) current() string {
 	t.mu.Lock()

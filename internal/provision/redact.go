@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/excerpt"
 	"unbounded-kube.io/machina/internal/failure"
 )
 
@@ -59,32 +60,18 @@ func (r *redactor) clean(text string) string {
 }
 
 // word cleans a short value that goes into status.
-func (r *redactor) word(text string) string { return head(r.clean(text), 128) }
+func (r *redactor) word(text string) string { return excerpt.Head(r.clean(text), 128) }
 
 // error keeps err's identity for errors.Is, unless its text had to change.
 func (r *redactor) error(reason v1alpha3.Reason, err error) error {
-	if text := head(r.clean(err.Error()), maxMessage); text != err.Error() {
+	if text := excerpt.Head(r.clean(err.Error()), maxMessage); text != err.Error() {
 		err = errors.New(text)
 	}
 	return failure.Errorf(reason, "%w", err)
 }
 
-func head(text string, size int) string {
-	if len(text) <= size {
-		return text
-	}
-	return strings.ToValidUTF8(text[:size], "") + "…"
-}
-
-func tail(text string, size int) string {
-	if len(text) <= size {
-		return text
-	}
-	return "…" + strings.ToValidUTF8(text[len(text)-size:], "")
-}
-
 // lastLines is the end of some output, where the cause of a failure usually is.
 func lastLines(text string, count int) string {
 	lines := strings.Split(strings.TrimSpace(text), "\n")
-	return tail(strings.Join(lines[max(0, len(lines)-count):], "\n"), 1500)
+	return excerpt.Tail(strings.Join(lines[max(0, len(lines)-count):], "\n"), 1500)
 }

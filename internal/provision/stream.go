@@ -18,8 +18,9 @@ var errCacheDamaged = errors.New("a file in the controller's cache is damaged")
 // transfer counts the bytes of one delivery.
 type transfer struct {
 	*visit
-	total int64 // of the programs
-	done  int64 // of those that have been sent whole
+	next  *script // the start of the next command
+	total int64   // of the programs
+	done  int64   // of those that have been sent whole
 	wire  int64
 }
 

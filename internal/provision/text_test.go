@@ -41,10 +41,10 @@ func FuzzAMirrorStaysTextInTOML(f *testing.F) {
 }
 
 func TestKubeletIsGivenOnlyTheLabelsThatItMaySet(t *testing.T) {
-	labels, _ := registration(map[string]string{
+	labels := registration(Record{Labels: map[string]string{
 		"rack": "1", "topology.kubernetes.io/zone": "a", "kubernetes.azure.com/managed": "false",
 		"node-role.kubernetes.io/worker": "", "x.k8s.io/y": "z", "notkubernetes.io/a": "b",
-	}, nil)
+	}})[0]
 	if want := "NODE_LABELS=\"kubernetes.azure.com/managed=false,notkubernetes.io/a=b,rack=1,topology.kubernetes.io/zone=a\"\n"; labels != want {
 		t.Error(labels)
 	}

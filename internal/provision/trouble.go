@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"unbounded-kube.io/machina/internal/excerpt"
 )
 
 const diskFullKiB = 100 << 10
@@ -34,7 +36,7 @@ func (v *visit) readTrouble(out *replies) string {
 	if causes == nil {
 		causes = append(causes, "kubelet is running"+lastWords(out.text("kubelet_log"), true))
 	}
-	return head(v.hide.clean(strings.Join(causes, "; ")), 1000)
+	return excerpt.Head(v.hide.clean(strings.Join(causes, "; ")), 1000)
 }
 
 // lastWords picks a unit's last error, or unless onlyErrors its last line of any kind.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/excerpt"
 	"unbounded-kube.io/machina/internal/failure"
 	"unbounded-kube.io/machina/internal/reach"
 )
@@ -123,7 +124,7 @@ func (v *visit) takeRecord(text string) error {
 		return failure.Errorf(v1alpha3.ReasonHostInUse, "the host joined as Node %s; create the Machine with that name in kubernetes.nodeRef", record.Node)
 	}
 	if back := record.RolledBack; back != nil {
-		back.Message = head(v.hide.clean(back.Message), maxMessage)
+		back.Message = excerpt.Head(v.hide.clean(back.Message), maxMessage)
 	}
 	v.record = record
 	return nil

@@ -7,10 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/excerpt"
 )
-
-// maxNote is the API server's limit on an Event's note.
-const maxNote = 1024
 
 type event struct {
 	kind string
@@ -18,11 +16,11 @@ type event struct {
 }
 
 func (d *decision) tell(reason v1alpha3.Reason, message string) {
-	d.events = append(d.events, event{corev1.EventTypeNormal, verdict{reason, clip(message, maxNote)}})
+	d.events = append(d.events, event{corev1.EventTypeNormal, verdict{reason, excerpt.Head(message, excerpt.MaxEventNote)}})
 }
 
 func (d *decision) warn(reason v1alpha3.Reason, message string) {
-	d.events = append(d.events, event{corev1.EventTypeWarning, verdict{reason, clip(message, maxNote)}})
+	d.events = append(d.events, event{corev1.EventTypeWarning, verdict{reason, excerpt.Head(message, excerpt.MaxEventNote)}})
 }
 
 // announce adds an Event for each change of state that people would want to find later.

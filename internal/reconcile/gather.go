@@ -10,11 +10,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/cluster"
+	"unbounded-kube.io/machina/internal/excerpt"
 	"unbounded-kube.io/machina/internal/reach"
 	"unbounded-kube.io/machina/internal/reconcile/csr"
 	"unbounded-kube.io/machina/internal/reconcile/drain"
 	"unbounded-kube.io/machina/internal/reconcile/goals"
-	"unbounded-kube.io/machina/internal/reconcile/pool"
 )
 
 func (r *MachineReconciler) gather(ctx context.Context, stored *v1alpha3.Machine, mem *memory) (facts, error) {
@@ -41,7 +42,7 @@ func (r *MachineReconciler) gather(ctx context.Context, stored *v1alpha3.Machine
 		f.secrets += hashSecret(secret)
 	}
 	if f.deleting() && f.holdsHost() {
-		if f.uninstalling, err = pool.Uninstalling(ctx, r.live, "machines"); err != nil {
+		if f.uninstalling, err = cluster.Uninstalling(ctx, r.live, "machines"); err != nil {
 			return f, err
 		}
 	}
@@ -124,7 +125,7 @@ func (r *MachineReconciler) drainPass(ctx context.Context, f facts) *drain.Resul
 	}
 	result, err := drain.Pass(ctx, r.Kube, f.node, options)
 	if err != nil {
-		result = drain.Result{Message: clip(err.Error(), maxNote)}
+		result = drain.Result{Message: excerpt.Head(err.Error(), excerpt.MaxEventNote)}
 	}
 	return &result
 }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/events"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -73,7 +72,7 @@ func (r *MachineReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ct
 		mem = newMemory(stored, time.Now(), r.Config.Requeue.Ready)
 		r.memories.put(req.Name, mem)
 	}
-	if task := r.runner.Get(req.Name); isOlder(stored, mem.written) || task != nil && isOlder(stored, task.Note.written) {
+	if task := r.runner.Get(req.Name); cluster.IsOlder(stored, mem.written) || task != nil && cluster.IsOlder(stored, task.Note.written) {
 		return ctrl.Result{}, nil // the event for our own write is on its way
 	}
 
@@ -93,11 +92,6 @@ func (r *MachineReconciler) Reconcile(ctx context.Context, req ctrl.Request) (ct
 		return ctrl.Result{}, nil
 	}
 	return ctrl.Result{RequeueAfter: max(time.Millisecond, time.Until(d.wakeAt))}, nil
-}
-
-func isOlder(m *v1alpha3.Machine, resourceVersion string) bool {
-	order, err := resourceversion.CompareResourceVersion(m.ResourceVersion, resourceVersion)
-	return err == nil && order < 0
 }
 
 // forget drops what is kept about a Machine that is gone. It reports false while its operation is still ending.

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/excerpt"
 	"unbounded-kube.io/machina/internal/provision"
 	"unbounded-kube.io/machina/internal/reconcile/runner"
 )
@@ -146,7 +147,7 @@ func (d *decision) nodeVerdict() verdict {
 	case lacksOnlyPodNetwork(d.node):
 		return verdict{v1alpha3.ReasonNoPodNetwork, "the node has joined and lacks only a pod network; install a CNI plugin in the cluster, or see why its pod does not start on this node"}
 	}
-	return verdict{v1alpha3.ReasonNodeNotReady, "the node is not Ready: " + strings.TrimSuffix(clip(cmp.Or(c.Message, "kubelet has not reported yet"), 400), ".")}
+	return verdict{v1alpha3.ReasonNodeNotReady, "the node is not Ready: " + strings.TrimSuffix(excerpt.Head(cmp.Or(c.Message, "kubelet has not reported yet"), 400), ".")}
 }
 
 func (d *decision) hostSays() string {
@@ -182,11 +183,4 @@ func (d *decision) setCondition(kind string, good bool, v verdict) {
 		c.Status = metav1.ConditionTrue
 	}
 	meta.SetStatusCondition(&d.status.Conditions, c)
-}
-
-func clip(text string, size int) string {
-	if len(text) <= size {
-		return text
-	}
-	return strings.ToValidUTF8(text[:size-len("…")], "") + "…"
 }

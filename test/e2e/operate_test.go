@@ -176,3 +176,21 @@ func TestABundleIsAMirror(t *testing.T) {
 	controller, err = r.StartController(t.Context(), sharedConfig) // to clean up
 	must(t, err)
 }
+
+func TestOnlyAVerboseControllerLogsEachOperation(t *testing.T) {
+	const line = "Starting an operation"
+	stopController(t)
+	config, err := r.WriteConfig()
+	must(t, err)
+	var log strings.Builder
+	cmd := r.Command(t.Context(), "machina", "controller", "--config", config, "--verbose")
+	cmd.Stderr = &log
+	must(t, cmd.Start())
+	m := spare("verbose", newHost(t).IP)
+	must(t, r.Client.Create(t.Context(), m))
+	awaitPhase(t, m, v1alpha3.PhaseAvailable)
+	remove(t, m)
+	must(t, errors.Join(cmd.Process.Signal(os.Interrupt), cmd.Wait()))
+	contains(t, log.String(), line)
+	equal(t, "what the other controllers logged", controllerLog(t, line), "")
+}

@@ -3,7 +3,6 @@ package csr
 import (
 	"context"
 	"fmt"
-	"strings"
 	"sync"
 
 	certificatesv1 "k8s.io/api/certificates/v1"
@@ -17,6 +16,7 @@ import (
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/cluster"
+	"unbounded-kube.io/machina/internal/excerpt"
 )
 
 type approver struct {
@@ -121,9 +121,8 @@ func (a *approver) warn(csr *certificatesv1.CertificateSigningRequest, v verdict
 	if v.machine != nil {
 		regarding, related = v.machine, csr
 	}
-	// The requester wrote part of this, and the API server drops an Event whose note passes 1 KiB.
-	note := fmt.Sprintf("CSR %+.100q was %s: %s", csr.Name, outcome, v.why)
-	note = strings.ToValidUTF8(note[:min(len(note), 1024)], "")
+	// The requester wrote part of this.
+	note := excerpt.Head(fmt.Sprintf("CSR %+.100q was %s: %s", csr.Name, outcome, v.why), excerpt.MaxEventNote)
 	a.events.Eventf(regarding, related, corev1.EventTypeWarning, string(v1alpha3.ReasonCertificateRefused), "ApproveCertificate", "%s", note)
 }
 

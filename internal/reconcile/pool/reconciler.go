@@ -8,14 +8,12 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -28,6 +26,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/cluster"
+	"unbounded-kube.io/machina/internal/excerpt"
 	"unbounded-kube.io/machina/internal/metrics"
 	"unbounded-kube.io/machina/internal/reconcile/goals"
 )
@@ -137,7 +137,7 @@ func (r *reconciler) orphans(ctx context.Context, pool *v1alpha3.MachinePool) (b
 	if pool.DeletionTimestamp == nil || pool.Spec.DeletionPolicy == v1alpha3.DeletionOrphan {
 		return pool.DeletionTimestamp != nil, nil
 	}
-	return Uninstalling(ctx, r.live, "machinepools")
+	return cluster.Uninstalling(ctx, r.live, "machinepools")
 }
 
 func (r *reconciler) patchFinalizer(ctx context.Context, pool *v1alpha3.MachinePool, change func(client.Object, string) bool) error {
@@ -151,7 +151,7 @@ func (r *reconciler) patchFinalizer(ctx context.Context, pool *v1alpha3.MachineP
 // cacheIsBehind keeps a pool from claiming or releasing twice for one need.
 func (r *reconciler) cacheIsBehind(machines []v1alpha3.Machine) bool {
 	for i := range machines {
-		if order, err := resourceversion.CompareResourceVersion(machines[i].ResourceVersion, r.written[machines[i].Name]); err == nil && order < 0 {
+		if cluster.IsOlder(&machines[i], r.written[machines[i].Name]) {
 			return true
 		}
 	}
@@ -195,6 +195,6 @@ func (r *reconciler) writeStatus(ctx context.Context, pool *v1alpha3.MachinePool
 
 func (r *reconciler) tell(ctx context.Context, pool *v1alpha3.MachinePool, related client.Object, kind string, reason v1alpha3.Reason, message string) {
 	// The API server drops an Event whose note passes 1 KiB.
-	r.events.Eventf(pool, related, kind, string(reason), "Reconcile", "%s", strings.ToValidUTF8(message[:min(len(message), 1024)], ""))
+	r.events.Eventf(pool, related, kind, string(reason), "Reconcile", "%s", excerpt.Head(message, excerpt.MaxEventNote))
 	ctrl.LoggerFrom(ctx).Info(message, "reason", reason)
 }

@@ -1,10 +1,11 @@
-package pool
+package cluster
 
 import (
 	"context"
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
@@ -18,4 +19,10 @@ func Uninstalling(ctx context.Context, live client.Reader, resource string) (boo
 		return false, fmt.Errorf("read the CRD of %s: %w", resource, err)
 	}
 	return crd.DeletionTimestamp != nil, nil
+}
+
+// IsOlder reports whether a cached object is from before the write that gave it resourceVersion.
+func IsOlder(cached metav1.Object, resourceVersion string) bool {
+	order, err := resourceversion.CompareResourceVersion(cached.GetResourceVersion(), resourceVersion)
+	return err == nil && order < 0
 }

@@ -1,0 +1,164 @@
+package fleet_test
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/cli"
+	"unbounded-kube.io/machina/test/fleet"
+	"unbounded-kube.io/machina/test/lab"
+	"unbounded-kube.io/machina/test/rig"
+	"unbounded-kube.io/machina/test/sshtest"
+)
+
+// command is machina, run in this process as the cluster's administrator.
+type command struct {
+	ended chan error
+
+	mu      sync.Mutex
+	printed strings.Builder
+}
+
+func (c *command) Write(p []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.printed.Write(p)
+}
+
+func (c *command) output() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.printed.String()
+}
+
+func (c *command) awaitOutput(t *testing.T, text string) {
+	t.Helper()
+	must(t, rig.Await(t.Context(), func(context.Context) error {
+		return unless(strings.Contains(c.output(), text), "no %q in:\n%s", text, c.output())
+	}))
+}
+
+func file(t *testing.T, content []byte) string {
+	path := filepath.Join(t.TempDir(), "file")
+	must(t, os.WriteFile(path, content, 0o600))
+	return path
+}
+
+func startMachina(ctx context.Context, t *testing.T, args ...string) *command {
+	t.Setenv("HOME", t.TempDir())
+	t.Setenv("KUBECONFIG", file(t, f.Env.KubeConfig))
+	c, root := &command{ended: make(chan error, 1)}, cli.Machina()
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetArgs(args)
+	root.SetIn(strings.NewReader(""))
+	root.SetOut(c)
+	go func() { c.ended <- root.ExecuteContext(ctx) }()
+	return c
+}
+
+func machina(t *testing.T, args ...string) (string, error) {
+	c := startMachina(t.Context(), t, args...)
+	err := <-c.ended
+	return c.output(), err
+}
+
+func wantError(t *testing.T, err error, text string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), text) {
+		t.Errorf("got %v, want an error with %q", err, text)
+	}
+}
+
+func TestKubeconfigAndContextChooseTheCluster(t *testing.T) {
+	config, err := clientcmd.Load(f.Env.KubeConfig)
+	must(t, err)
+	working := config.CurrentContext
+	config.Clusters["closed"] = &clientcmdapi.Cluster{Server: "https://127.0.0.1:0"}
+	config.Contexts["closed"], config.CurrentContext = &clientcmdapi.Context{Cluster: "closed", AuthInfo: config.Contexts[working].AuthInfo}, "closed"
+	text, err := clientcmd.Write(*config)
+	must(t, err)
+
+	_, err = machina(t, "status", "--kubeconfig", file(t, text))
+	wantError(t, err, "reach the cluster at https://127.0.0.1:0")
+	_, err = machina(t, "status", "--kubeconfig", file(t, text), "--context", working)
+	must(t, err)
+}
+
+func TestAJoinIsFollowedInItsLogAndInTheStatus(t *testing.T) {
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	status := startMachina(ctx, t, "status", "--watch")
+	status.awaitOutput(t, "Machines: none")
+	h, err := f.AddHost(fleet.HostOptions{Install: time.Second})
+	must(t, err)
+	m := fleet.Machine("followed", h.Addr())
+	must(t, f.Client.Create(ctx, m))
+	_, err = machina(t, "logs", m.Name)
+	wantError(t, err, "no controller has looked at it")
+	logs := startMachina(ctx, t, "logs", m.Name, "--follow")
+
+	startController(t, "")
+	must(t, <-logs.ended)
+	if out := logs.output(); strings.Count(out, "==> deliver\n") != 1 || !strings.HasSuffix(out, "==> done\n") {
+		t.Errorf("the log is not there once and whole:\n%s", out)
+	}
+	status.awaitOutput(t, "Machines: 1 Ready")
+	interrupt()
+	must(t, <-status.ended)
+}
+
+func TestAWaitEndsAtItsTimeout(t *testing.T) {
+	t.Cleanup(func() { sweep(t) })
+	_, err := machina(t, "create", "machine", "unseen", "--host", "127.0.0.1", "--ssh-key", file(t, f.Key.PEM), "--wait", "--timeout", "100ms")
+	wantError(t, err, "still waiting after 100ms")
+}
+
+func TestTrustAsksUnlessItIsToldYes(t *testing.T) {
+	startController(t, "")
+	_, machines := add(t, "rekeyed", 1, func(m *v1alpha3.Machine) {
+		m.Spec.SSH.HostKeys = []string{sshtest.KeyText(sshtest.NewKey().PublicKey())}
+	})
+	await(t, "refused", func(s v1alpha3.MachineStatus) bool { return s.SSH.Offered != nil }, machines...)
+	_, err := machina(t, "trust", machines[0].Name)
+	wantError(t, err, "nothing was changed")
+	_, err = machina(t, "trust", machines[0].Name, "--yes")
+	must(t, err)
+	awaitSettled(t, machines...)
+}
+
+func TestChecksAndTheVersionCanBePrintedAsData(t *testing.T) {
+	h, err := f.AddHost(fleet.HostOptions{})
+	must(t, err)
+	config := file(t, []byte(f.ConfigText))
+	for key, args := range map[string][]string{
+		"version":     {"version"},
+		"findings":    {"check", "--cluster", "--config", config},
+		"fingerprint": {"check", h.Addr(), "--ssh-key", file(t, f.Key.PEM), "--config", config},
+	} {
+		out, err := machina(t, append(args, "--output", "json")...)
+		var fields map[string]json.RawMessage
+		if json.Unmarshal([]byte(out), &fields) != nil || fields[key] == nil {
+			t.Errorf("%v printed no %s: %v\n%s", args, key, err, out)
+		}
+	}
+}
+
+func TestABundleIsOfTheArchitectureThatIsAskedFor(t *testing.T) {
+	other := map[string]string{"amd64": "arm64", "arm64": "amd64"}[runtime.GOARCH]
+	args := []string{"bundle", t.TempDir(), "--version", lab.KubernetesVersion, "--config", file(t, []byte(f.ConfigText)), "--arch"}
+	_, err := machina(t, append(args, runtime.GOARCH)...)
+	must(t, err)
+	_, err = machina(t, append(args, other)...)
+	wantError(t, err, other) // which the mirror lacks
+}
