@@ -21,7 +21,8 @@ const (
 	trialSize = 3 << 20
 	trials    = 2
 	// Below slowLink, in bytes a second, unzipping on the host costs less than it saves on the wire.
-	slowLink = 16 << 20
+	// OpenSSH's window of 2 MiB holds any link with a round trip of 100 ms below it.
+	slowLink = 24 << 20
 )
 
 // deliver runs s, which must include deliver.sh, and puts on the host the programs that it lacks.
@@ -88,7 +89,7 @@ func (v *visit) push(ctx context.Context, s *script, missing []program) error {
 	}
 	defer release()
 
-	t := &transfer{visit: v, next: s}
+	t := &transfer{visit: v, first: s}
 	for _, p := range missing {
 		t.total += p.Size
 	}
@@ -128,8 +129,10 @@ func (t *transfer) tryLink(ctx context.Context, programs []program) (rest []prog
 
 // send runs one command that receives the programs. It returns how long the host spent receiving them.
 func (t *transfer) send(ctx context.Context, programs []program, zipped bool) (time.Duration, error) {
-	s := t.next
-	t.next = t.script("deliver", "deliver").call("begin_delivery")
+	s := t.first
+	if t.first = nil; s == nil {
+		s = t.script("deliver", "deliver").call("begin_delivery")
+	}
 	stall := t.Config.ProvisioningTimeout
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)

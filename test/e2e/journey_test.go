@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"errors"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -32,7 +33,9 @@ func TestAHostJoinsRunsAPodAndLeavesItsFilesAsTheyWere(t *testing.T) {
 	contains(t, run(t, "kubectl", "get", "node", m.Name, "--show-labels"), "worker", "rack=7", "unbounded-kube.io/machine="+m.Name)
 	contains(t, run(t, "kubectl", "get", "node", m.Name, "-o", "jsonpath={.spec.taints}"), `"key":"gpu"`)
 	contains(t, run(t, "kubectl", "get", "mach", m.Name), h.IP, "Ready", "v"+lab.KubernetesVersion)
-	contains(t, run(t, "machina", "logs", m.Name), "==> deliver", "writing /etc/systemd/system/kubelet.service", "==> done")
+	log := run(t, "machina", "logs", m.Name)
+	contains(t, log, "writing /etc/systemd/system/kubelet.service", "==> done")
+	equal(t, "deliveries", strings.Count(log, "==> deliver"), 1)
 	contains(t, m.Annotations[v1alpha3.HostKeysAnnotation], "ssh-ed25519")
 	must(t, noTokenFor(t.Context(), m))
 	equal(t, "tokens on the host", on(t, h, `grep -rlE 'token: "[a-z0-9]{6}\.' /run/machina /etc /var/lib/machina /var/lib/kubelet || true`), "")

@@ -35,6 +35,8 @@ type fleetBench struct {
 	bin        string
 	controller *rig.Controller
 	metrics    string
+	// spent is the processor time of the last join.
+	spent string
 }
 
 func fleetCommand() *cobra.Command {
@@ -136,8 +138,13 @@ func (b *fleetBench) sum(pattern string) float64 {
 
 // writes counts the controller's requests to write, refused ones too, other than for Events.
 func (b *fleetBench) writes(ctx context.Context) float64 {
-	server, _ := b.Kube.Discovery().RESTClient().Get().AbsPath("/metrics").DoRaw(ctx) // without it Events are counted too
-	return b.sum(writeRequests) - total(string(server), `apiserver_request_total.*group="events.k8s.io".*verb="(POST|PATCH)"`)
+	return b.sum(writeRequests) - b.serverSum(ctx, `apiserver_request_total.*group="events.k8s.io".*verb="(POST|PATCH)"`)
+}
+
+// serverSum adds up the API server's metrics that match.
+func (b *fleetBench) serverSum(ctx context.Context, pattern string) float64 {
+	text, _ := b.Kube.Discovery().RESTClient().Get().AbsPath("/metrics").DoRaw(ctx) // without it the figure is 0
+	return total(string(text), pattern)
 }
 
 func total(text, pattern string) (sum float64) {
@@ -179,6 +186,11 @@ func (b *fleetBench) join(ctx context.Context, machines []*v1alpha3.Machine) (ti
 	for _, m := range machines {
 		names[m.Name] = true
 	}
+	const processor = "process_cpu_seconds_total"
+	server, controller := b.serverSum(ctx, processor), b.sum(processor)
+	defer func() {
+		b.spent = fmt.Sprintf("processor time: API server %.0f s, controller %.0f s", b.serverSum(ctx, processor)-server, b.sum(processor)-controller)
+	}()
 	return timeUntil(ctx, b.Watcher, &v1alpha3.MachineList{}, func() error { return b.create(ctx, machines) },
 		allReady(len(machines), func(m *v1alpha3.Machine) bool { return names[m.Name] }))
 }

@@ -86,7 +86,7 @@ func (b *hostBench) prepare(ctx context.Context) error {
 
 // compare takes the three in turn, so that they share whatever else the machine is doing.
 func (b *hostBench) compare(ctx context.Context, l link, runs int) error {
-	if l.bitsPerSecond > 0 { // to warm the cache's compressed copies
+	if l.bitsPerSecond > 0 || l.roundTrip > 0 { // to warm the cache's compressed copies
 		if _, err := b.measure(ctx, l, b.machina); err != nil {
 			return err
 		}

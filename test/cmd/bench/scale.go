@@ -37,7 +37,7 @@ func joinMany(ctx context.Context, bin string, n int, withFloor bool) (result st
 		if err := b.Client.Get(ctx, client.ObjectKeyFromObject(machines[0]), sample); err != nil {
 			return err
 		}
-		result = fmt.Sprintf("%s, %.1f writes per join, peak memory %s", seconds(took), b.writes(ctx)/float64(n), b.peakMemory())
+		result = fmt.Sprintf("%s (%s), %.1f writes per join, peak memory %s", seconds(took), b.spent, b.writes(ctx)/float64(n), b.peakMemory())
 		after, err := b.restart(ctx, hosts)
 		result += after
 		return err
@@ -110,7 +110,7 @@ func sharedToken(ctx context.Context, bin string) (result string, err error) {
 		}
 		took, err := b.join(ctx, machines)
 		blocking := n / workers * installTime
-		result = fmt.Sprintf("%s; %d blocking workers could at best take %s (%s)", seconds(took), workers, seconds(blocking), ratio(blocking, took))
+		result = fmt.Sprintf("%s (%s); %d blocking workers could at best take %s (%s)", seconds(took), b.spent, workers, seconds(blocking), ratio(blocking, took))
 		return err
 	})
 	return result, err
