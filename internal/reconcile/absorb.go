@@ -106,7 +106,7 @@ func (d *decision) absorbHost(r provision.Report) {
 
 func (d *decision) absorbOutcome(n note, r provision.Report, err error) {
 	joins := n.operation == provision.Join || n.operation == provision.Rejoin
-	d.revokeToken = n.resumed || joins && r.Record != nil
+	d.revokeToken = n.resumed || joins && n.mints && r.Record != nil
 	if len(r.Repairs) > 0 {
 		d.warn(v1alpha3.ReasonRepaired, "repaired: "+strings.Join(r.Repairs, "; "))
 	}

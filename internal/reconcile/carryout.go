@@ -106,9 +106,9 @@ func setPins(m *v1alpha3.Machine, pins v1alpha3.PinnedKeys) {
 	}
 }
 
-// progressInterval spaces the writes that only show progress, so that all Machines together make about ten a second.
+// progressInterval spaces the writes that only show progress, so that all Machines together make about four a second.
 func (r *MachineReconciler) progressInterval() time.Duration {
-	return max(2*time.Second, time.Duration(r.runner.Running())*100*time.Millisecond)
+	return max(2*time.Second, time.Duration(r.runner.Running())*250*time.Millisecond)
 }
 
 func (r *MachineReconciler) writeStatus(ctx context.Context, stored *v1alpha3.Machine, d *decision) error {

@@ -51,6 +51,8 @@ type note struct {
 	inputs    inputs
 	// hadNode says that the Node existed before, and so did not get its labels and taints by registering.
 	hadNode bool
+	// mints says that a join would mint its token, and not use the operator's.
+	mints bool
 	// resumed says that an earlier controller died in mid-operation, perhaps leaving a token.
 	resumed bool
 	// written is the resourceVersion of the operation's own write to the Machine.

@@ -33,18 +33,27 @@ func (r *MachineReconciler) keepLog(ctx context.Context, d *decision) {
 		},
 		Data: map[string]string{v1alpha3.LogKey: text},
 	}
-	configMaps := r.Kube.CoreV1().ConfigMaps(v1alpha3.Namespace)
-	_, err := configMaps.Create(ctx, cm, metav1.CreateOptions{})
-	if apierrors.IsAlreadyExists(err) {
-		// One without the label is the operator's, and is left alone.
-		var old *corev1.ConfigMap
-		if old, err = configMaps.Get(ctx, cm.Name, metav1.GetOptions{}); err == nil && old.Labels[v1alpha3.MachineLabel] == m.Name {
-			_, err = configMaps.Update(ctx, cm, metav1.UpdateOptions{})
-		}
-	}
-	if err != nil {
+	if err := r.storeLog(ctx, cm, mem.logHash != ""); err != nil {
 		ctrl.LoggerFrom(ctx).Error(err, "Could not store the log")
 		return
 	}
 	mem.logHash, mem.loggedAt = shortHash(text), d.now
+}
+
+// storeLog leaves a ConfigMap without the label alone, since that is the operator's.
+func (r *MachineReconciler) storeLog(ctx context.Context, cm *corev1.ConfigMap, storedBefore bool) error {
+	configMaps := r.Kube.CoreV1().ConfigMaps(v1alpha3.Namespace)
+	if !storedBefore {
+		if _, err := configMaps.Create(ctx, cm, metav1.CreateOptions{}); !apierrors.IsAlreadyExists(err) {
+			return err
+		}
+	}
+	old, err := configMaps.Get(ctx, cm.Name, metav1.GetOptions{})
+	switch {
+	case apierrors.IsNotFound(err):
+		_, err = configMaps.Create(ctx, cm, metav1.CreateOptions{})
+	case err == nil && old.Labels[v1alpha3.MachineLabel] == cm.Labels[v1alpha3.MachineLabel]:
+		_, err = configMaps.Update(ctx, cm, metav1.UpdateOptions{})
+	}
+	return err
 }

@@ -30,6 +30,7 @@ func (r *MachineReconciler) start(ctx context.Context, d *decision) {
 	d.memory.queuedWith, d.memory.loggedAt = "", d.now
 	ctrl.LoggerFrom(ctx).V(1).Info("Starting an operation", "operation", op)
 	n := note{operation: op, inputs: d.inputs, hadNode: d.node != nil, resumed: d.task == nil && d.before.Step != ""}
+	n.mints = d.goal == nil || d.goal.Spec.BootstrapTokenRef == nil
 	r.runner.Start(r.lifetime, m.Name, n, func(ctx context.Context) (provision.Report, error) {
 		var err error
 		if req.Target, err = reach.TargetFor(m, func(name string) (*corev1.Secret, error) { return r.secret(ctx, name) }); err != nil {

@@ -117,7 +117,7 @@ func (w *world) pass(s *site, lose bool) {
 		s.task = nil
 	}
 	if d.start != "" {
-		s.task, s.cancel = &runner.Task[note]{Note: note{operation: d.start, inputs: d.inputs, hadNode: d.node != nil}}, false
+		s.task, s.cancel = &runner.Task[note]{Note: note{operation: d.start, inputs: d.inputs, hadNode: d.node != nil, mints: true}}, false
 		s.request = provision.Request{Machine: s.machine.DeepCopy(), Goal: d.goal, NodeReady: isReady(d.node)}
 	}
 }

@@ -194,7 +194,6 @@ func (r *reconciler) writeStatus(ctx context.Context, pool *v1alpha3.MachinePool
 }
 
 func (r *reconciler) tell(ctx context.Context, pool *v1alpha3.MachinePool, related client.Object, kind string, reason v1alpha3.Reason, message string) {
-	// The API server drops an Event whose note passes 1 KiB.
 	r.events.Eventf(pool, related, kind, string(reason), "Reconcile", "%s", excerpt.Head(message, excerpt.MaxEventNote))
 	ctrl.LoggerFrom(ctx).Info(message, "reason", reason)
 }
