@@ -1,7 +1,8 @@
 .PHONY: build test demo bench chaos test-vm lint generate check-generated image dist
 
 # As in a release, so that the tests and the image share what is compiled. The race detector needs cgo.
-export CGO_ENABLED = $(if $(RACE),1,0)
+export CGO_ENABLED = 0
+go_test = $(if $(RACE),CGO_ENABLED=1) go test -count=1 -timeout 40m $(if $(RACE),-race)
 
 build: ## Build the programs into bin/.
 	go build -o bin/ ./cmd/...
@@ -9,8 +10,8 @@ build: ## Build the programs into bin/.
 # One package at a time: a starved kubelet looks like a dead one. The test cache does not see the programs that tests build.
 test: ## Run every test. The lab needs Linux and root, and installs what it lacks. RACE=1 adds the race detector.
 	go build ./...
-	go test -count=1 -timeout 40m $(if $(RACE),-race) $$(go list ./... | grep -v /test/)
-	go test -count=1 -timeout 40m $(if $(RACE),-race) -p 1 ./test/...
+	$(go_test) $$(go list ./... | grep -v /test/)
+	$(go_test) -p 1 ./test/...
 
 bench: ## Measure what docs/performance.md reports.
 	go run ./test/cmd/bench host

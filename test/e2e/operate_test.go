@@ -55,7 +55,7 @@ func TestAnInstalledProgramJoinsAHostFromNothing(t *testing.T) {
 	dir := t.TempDir()
 	// Without -trimpath, what is already compiled can be used.
 	inCheckout(t, `make dist RELEASE_GOFLAGS= VERSION=v9.8.7 DIST="$1/dist" PLATFORMS=linux/$2
-		git clone -q "file://$PWD" "$1/clone"; cd "$1/clone"; GOBIN="$1/installed" go install -buildvcs=true ./cmd/...
+		git clone -q "file://$PWD" "$1/clone"; cd "$1/clone"; CGO_ENABLED=0 GOBIN="$1/installed" go install -buildvcs=true ./cmd/...
 		cd "$1/dist"; sha256sum -c SHA256SUMS; mkdir ../unpacked; tar -C ../unpacked -xzf ./*.tar.gz`, dir, runtime.GOARCH)
 	commit := inCheckout(t, "git rev-parse HEAD")[:7]
 	must(t, os.RemoveAll(filepath.Join(dir, "clone")))

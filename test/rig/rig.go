@@ -27,6 +27,7 @@ const KeySecret = "lab"
 // Build is a lab's Prepare.
 func Build(ctx context.Context, bin string) error {
 	cmd := exec.CommandContext(ctx, "go", "build", "-o", bin+"/", "unbounded-kube.io/machina/cmd/...")
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0") // as in a release
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("build machina: %w\n%s", err, out)
 	}
