@@ -7,8 +7,8 @@ config: {}
 
 replicas: 2
 resources:
-  requests: {cpu: 100m, memory: 128Mi}
-  limits: {memory: 1Gi}
+  requests: {cpu: 100m, memory: 256Mi}
+  limits: {memory: 512Mi}
 nodeSelector:
   kubernetes.io/os: linux
 # A cluster may have no workers until machina has joined them.

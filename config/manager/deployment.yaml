@@ -67,8 +67,8 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 5
           resources:
-            requests: {cpu: 100m, memory: 128Mi}
-            limits: {memory: 1Gi}
+            requests: {cpu: 100m, memory: 256Mi}
+            limits: {memory: 512Mi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
