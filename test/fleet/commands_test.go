@@ -120,8 +120,8 @@ func TestAJoinIsFollowedInItsLogAndInTheStatus(t *testing.T) {
 
 func TestAWaitEndsAtItsTimeout(t *testing.T) {
 	t.Cleanup(func() { sweep(t) })
-	_, err := machina(t, "create", "machine", "unseen", "--host", "127.0.0.1", "--ssh-key", file(t, f.Key.PEM), "--wait", "--timeout", "100ms")
-	wantError(t, err, "still waiting after 100ms")
+	_, err := machina(t, "create", "machine", "unseen", "--host", "127.0.0.1", "--ssh-key", file(t, f.Key.PEM), "--wait", "--timeout", "2s")
+	wantError(t, err, "still waiting after 2s")
 }
 
 func TestTrustAsksUnlessItIsToldYes(t *testing.T) {
