@@ -14,8 +14,6 @@ const (
 	// IP is where hosts and pods reach the lab itself: the API server, the mirror, the registry and
 	// any server that a test starts there.
 	IP = "10.100.0.1"
-	// Subnet has the first address of every host that is not behind a bastion.
-	Subnet = "10.100.0.0/16"
 	// SecondSubnet has the hosts' second network cards.
 	SecondSubnet = "10.101.0.0/16"
 	// ClusterDNS is the address of the kube-dns Service. Nothing answers there.
