@@ -100,9 +100,9 @@ func TestAPoolFillsRollsSurgesShrinksAndLeavesCleanSpares(t *testing.T) {
 	equal(t, "the same members", slices.Equal(members, first), true)
 	k.isSpreadAt(newVersion, members)
 
-	fewestMembers := int32(2)
+	fewestMembers, name := int32(2), k.pool.Name
 	stop := follow(t, &v1alpha3.MachinePoolList{}, func(p *v1alpha3.MachinePool, _ bool) {
-		if p.Name == k.pool.Name {
+		if p.Name == name {
 			fewestMembers = min(fewestMembers, p.Status.ReadyReplicas)
 		}
 	})
