@@ -18,7 +18,7 @@ func (v *visit) join(ctx context.Context) error {
 	switch r := v.record; {
 	case r == nil && v.NodeReady:
 		return failure.Errorf(v1alpha3.ReasonNodeNameTaken,
-			"Node %s is Ready and this host has no record of it, so it runs on another host; correct ssh.host, or stop that node first", v.Machine.NodeName())
+			"Node %s is Ready and this host has no record of it, so it runs on another host; correct ssh.host, or stop that node and delete its Node", v.Machine.NodeName())
 	case r != nil && r.State == Joined:
 		return nil // taken up as it is
 	case r != nil && (r.State == Resetting || r.Node != v.Machine.NodeName() || (r.Applied.Socket != "") != v.Goal.Spec.Runtime.UseExisting):

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -188,5 +189,21 @@ func TestBackOffDoublesToItsLimitAndStartsHigherForARefusedLogin(t *testing.T) {
 		if fmt.Sprint(waits) != want {
 			t.Errorf("%s: %v", reason, waits)
 		}
+	}
+}
+
+func TestAJoinThatFoundItsNodeRunningElsewhereGoesOnAsSoonAsThatNodeIsDeleted(t *testing.T) {
+	w := newWorld(t, 0, 1, 1)
+	s := w.sites[0]
+	s.node = &corev1.Node{}
+	w.pass(s, false)
+	s.task.Done, s.task.Err = true, failure.Errorf(v1alpha3.ReasonNodeNameTaken, "it runs on another host")
+	w.pass(s, false)
+	if w.pass(s, false); s.task != nil {
+		t.Fatal("the back-off ended while the Node was only down")
+	}
+	s.node = nil
+	if w.pass(s, false); s.task == nil || s.machine.Status.Phase == v1alpha3.PhaseFailed {
+		t.Errorf("the Node is gone, and the Machine is still %s: %s", s.machine.Status.Phase, s.machine.Status.Message)
 	}
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // inputs are hashes of what an operation depends on. When they change, a running one is started again
-// and a back-off is over. No other event has that effect.
+// and a back-off is over.
 type inputs struct {
 	plain string
 	// withPins is for failures before the login, which `machina trust` can mend. A login itself writes pins.

@@ -21,6 +21,10 @@ func (d *decision) join() {
 			d.held.message += ": " + aks.Message
 		}
 	default:
+		// Only the Node's deletion ends that back-off: one that is down for a moment may still be another host's.
+		if f := d.status.Failure; f != nil && f.Reason == v1alpha3.ReasonNodeNameTaken && d.node == nil {
+			d.succeed()
+		}
 		d.run(provision.Join, d.Goal)
 	}
 }
