@@ -45,7 +45,7 @@ spec:
           image: registry.invalid/machina
           args: [controller, --config, /etc/machina/config.yaml]
           env:
-            # The controller leaves its own pod out when it drains the node that it runs on.
+            # With this the controller always elects a leader, and spares its own pod when it upgrades or reboots its node.
             - name: POD_NAME
               valueFrom:
                 fieldRef: {fieldPath: metadata.name}

@@ -68,6 +68,9 @@ func Run(ctx context.Context, rc *rest.Config, cfg config.Config, extensions ...
 	if err != nil {
 		return err
 	}
+	// Only a Deployment sets POD_NAME. Its replicas must not all act, even with a config file that an overlay replaced.
+	pod := os.Getenv("POD_NAME")
+	cfg.EnableLeaderElection = cfg.EnableLeaderElection || pod != ""
 	mgr, err := newManager(ctx, rc, cfg)
 	if meta.IsNoMatchError(err) {
 		return fmt.Errorf("the cluster lacks machina's CRDs; run `machina install --external` first: %w", err)
@@ -79,7 +82,7 @@ func Run(ctx context.Context, rc *rest.Config, cfg config.Config, extensions ...
 	defer dialer.Close()
 	tokens, versions := cluster.NewTokens(kube, info), cluster.NewVersions(kube)
 	machines := &reconcile.MachineReconciler{
-		Config: cfg, Cluster: info, Kube: kube, Tokens: tokens, Versions: versions, PodName: os.Getenv("POD_NAME"),
+		Config: cfg, Cluster: info, Kube: kube, Tokens: tokens, Versions: versions, PodName: pod,
 		Provisioner: &provision.MachineProvisioner{Config: cfg, Cluster: info, Dialer: dialer, Store: store, Tokens: tokens, Versions: versions, Kube: kube},
 	}
 	if err := machines.Setup(ctx, mgr); err != nil {
