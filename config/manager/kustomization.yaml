@@ -2,6 +2,7 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - deployment.yaml
+  - budget.yaml
   - service.yaml
 # The name ends in a hash of the content, so a change rolls the pods, and the old
 # ones keep their config until the new ones are ready.

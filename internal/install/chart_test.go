@@ -111,6 +111,7 @@ prometheusOperator: {enabled: true, labels: {release: prom}}
 	wantText(t, byName["Deployment unbounded-kube/machina"], `"imagePullSecrets":[{"name":"pull"}]`, `"replicas":3`,
 		`"memory":"2Gi"`, `"role":"infra"`, `"key":"infra"`, `"podAntiAffinity"`, `"priorityClassName":"high"`,
 		`{"name":"cache","persistentVolumeClaim":{"claimName":"releases"}}`, `"HTTPS_PROXY"`, `"claimName":"mirror"`, `"mountPath":"/mirror"`)
+	wantText(t, byName["PodDisruptionBudget unbounded-kube/machina"], `"maxUnavailable":2`)
 	wantText(t, byName["ServiceMonitor unbounded-kube/machina"], `"release":"prom"`, `"port":"metrics"`)
 	wantText(t, byName["PrometheusRule unbounded-kube/machina"], `"release":"prom"`, `"spec":{"groups":`, "{{ $value }}")
 }

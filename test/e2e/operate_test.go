@@ -126,6 +126,19 @@ func TestTheShippedDeploymentJoinsAHostHandsOverAndRebootsItsOwnNode(t *testing.
 	run(t, "machina", "reboot", first.Name, "--wait", "--timeout", "3m")
 	equal(t, "boots", on(t, first, "grep -c 'Server listening on 0.0.0.0' /var/log/sshd.log"), "2")
 	equal(t, "cordoned", nodeOf(t, machineFor(first)).Spec.Unschedulable, false)
+
+	// It cannot hand back the last node that it can run on. It says so, and a controller outside finishes the work.
+	last := machineFor(first)
+	must(t, r.Client.Delete(t.Context(), last))
+	await(t, last, "held by the controller's own budget", func(s v1alpha3.MachineStatus) bool {
+		return strings.Contains(s.Message, "held by disruption budget machina") && !strings.Contains(s.Message, "waiting for pods")
+	})
+	run(t, "kubectl", "-n", v1alpha3.Namespace, "delete", "deployment", "machina", "--cascade=foreground")
+	var err error
+	controller, err = r.StartController(t.Context(), sharedConfig)
+	must(t, err)
+	eventually(t, func(ctx context.Context) error { return isGone(ctx, last) })
+	controller.Stop()
 }
 
 func TestImportCanRunTwiceAndNoSecretIsOverwritten(t *testing.T) {
