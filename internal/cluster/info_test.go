@@ -46,6 +46,16 @@ func withDNS() config.Config {
 	return cfg
 }
 
+func TestTheConfigGivesTheDNSAddressAndTheDomain(t *testing.T) {
+	dress(t, rootCA(server.Config.CAData))
+	cfg := withDNS()
+	cfg.Cluster.Domain = "corp.internal"
+	info, err := resolveAs(t, adminConfig(), "https://api.example.com:6443", cfg)
+	if err != nil || !slices.Equal(info.DNS, []string{"10.0.0.53"}) || info.Domain != "corp.internal" {
+		t.Errorf("got DNS %v and domain %s (%v)", info.DNS, info.Domain, err)
+	}
+}
+
 func TestProviders(t *testing.T) {
 	kubeDNS := func() client.Object { return dnsService("kube-dns", "kube-dns", "10.0.0.10") }
 	for _, c := range []struct {

@@ -207,3 +207,38 @@ func TestAJoinThatFoundItsNodeRunningElsewhereGoesOnAsSoonAsThatNodeIsDeleted(t 
 		t.Errorf("the Node is gone, and the Machine is still %s: %s", s.machine.Status.Phase, s.machine.Status.Message)
 	}
 }
+
+func TestTheConfigSetsTheWaitsAfterAFailureAndForANodeThatIsNotReady(t *testing.T) {
+	w := newWorld(t, 0, 2, 1)
+	w.config.Requeue.Failed, w.config.Requeue.Joining = 7*time.Second, 11*time.Second
+
+	failing := w.sites[0]
+	w.pass(failing, false)
+	failing.task.Done, failing.task.Err = true, failure.Errorf(v1alpha3.ReasonStepFailed, "no")
+	w.pass(failing, false)
+	if wait := failing.machine.Status.NextAttemptTime.Sub(w.now); wait != 7*time.Second {
+		t.Errorf("a failed join is tried again after %s", wait)
+	}
+
+	joining := w.sites[1]
+	w.pass(joining, false)
+	w.finishOperation(joining, false)
+	w.pass(joining, false)
+	began := w.now
+	for joining.task == nil && w.now.Sub(began) < time.Minute {
+		w.now = w.now.Add(time.Second)
+		w.pass(joining, false)
+	}
+	if wait := w.now.Sub(began); wait != 11*time.Second {
+		t.Errorf("a host without a Node is looked at after %s", wait)
+	}
+}
+
+func TestAPausedMachineIsNotContacted(t *testing.T) {
+	w := newWorld(t, 0, 1, 1)
+	s := w.sites[0]
+	s.machine.Spec.Paused = true
+	if w.pass(s, false); s.task != nil {
+		t.Errorf("it was sent a %s", s.task.Note.operation)
+	}
+}

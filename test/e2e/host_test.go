@@ -69,7 +69,7 @@ func TestAHostsOwnSettingsAreHonouredAndSurviveAReboot(t *testing.T) {
 	contains(t, on(t, h, "cat /var/log/relabelled"), "/etc/systemd/system/kubelet.service\n", "/opt/machina/kubelet/"+lab.KubernetesVersion+"/kubelet\n")
 	const environment = `tr '\0' '\n' < /proc/$(systemctl show --value -p MainPID "$1")/environ`
 	for _, unit := range []string{"kubelet", "containerd"} {
-		contains(t, on(t, h, environment, unit), "HTTPS_PROXY="+proxy+"\n", "NO_PROXY=.corp.example,"+lab.IP)
+		contains(t, on(t, h, environment, unit), "HTTP_PROXY="+proxy+"\n", "HTTPS_PROXY="+proxy+"\n", "NO_PROXY=.corp.example,"+lab.IP)
 	}
 	lacks(t, on(t, h, "systemctl show-environment; cat /etc/environment"), "PROXY")
 	equal(t, "fstab", on(t, h, "cat /etc/fstab"), fstab)

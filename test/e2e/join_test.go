@@ -59,7 +59,10 @@ func TestAFailingScriptIsNamedAndAnEndlessOneIsStopped(t *testing.T) {
 	h := newHost(t)
 	before := snapshot(t, h)
 	m := machineFor(h)
-	m.Spec.Kubernetes.Hooks = []v1alpha3.Hook{hook(t, "drivers", v1alpha3.BeforeJoin, "echo no such card >&2; exit 7")}
+	// With a timeout of its own, it outlasts provisioningTimeout.
+	drivers := hook(t, "drivers", v1alpha3.BeforeJoin, "sleep 5; echo no such card >&2; exit 7")
+	drivers.Timeout = &metav1.Duration{Duration: time.Minute}
+	m.Spec.Kubernetes.Hooks = []v1alpha3.Hook{drivers}
 	create(t, m)
 	contains(t, awaitReason(t, m, v1alpha3.ReasonStepFailed), "hook drivers", "exit code 7", "no such card")
 	contains(t, run(t, "machina", "logs", m.Name), "no such card", "==> failed")

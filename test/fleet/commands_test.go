@@ -162,3 +162,11 @@ func TestABundleIsOfTheArchitectureThatIsAskedFor(t *testing.T) {
 	_, err = machina(t, append(args, other)...)
 	wantError(t, err, other) // which the mirror lacks
 }
+
+func TestTheConfigChoosesTheRuntimesVersions(t *testing.T) {
+	for _, key := range []string{"containerd", "runc", "cniPlugins"} {
+		config := strings.Replace(f.ConfigText, "artifacts: {", "artifacts: {"+key+": 9.8.7, ", 1)
+		_, err := machina(t, "bundle", t.TempDir(), "--version", lab.KubernetesVersion, "--arch", runtime.GOARCH, "--config", file(t, []byte(config)))
+		wantError(t, err, "9.8.7") // which the mirror lacks
+	}
+}

@@ -3,6 +3,8 @@ package fleet_test
 import (
 	"io"
 	"net"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -34,6 +36,17 @@ func TestMaxConcurrentReconcilesIsTheNumberOfWorkers(t *testing.T) {
 	}
 	if workers["machine"] != 3 || workers["csr"] != 3 {
 		t.Errorf("workers: %v", workers)
+	}
+}
+
+func TestReleaseFilesAreKeptInTheCacheDir(t *testing.T) {
+	cache := filepath.Join(f.Dir, "cache")
+	must(t, os.RemoveAll(cache))
+	startController(t, "")
+	_, machines := add(t, "cached", 1)
+	awaitSettled(t, machines...)
+	if kept, err := os.ReadDir(cache); len(kept) == 0 {
+		t.Errorf("nothing is in %s (%v)", cache, err)
 	}
 }
 

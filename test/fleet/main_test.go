@@ -159,8 +159,11 @@ func await(t *testing.T, what string, is func(v1alpha3.MachineStatus) bool, mach
 		must(t, rig.Await(t.Context(), func(ctx context.Context) error {
 			key := client.ObjectKeyFromObject(m)
 			*m = v1alpha3.Machine{ObjectMeta: metav1.ObjectMeta{Name: key.Name}}
-			err := f.Client.Get(ctx, key, m)
-			return errors.Join(err, unless(m.Status.ObservedGeneration == m.Generation && is(m.Status), "%s is not %s but %s: %s (%+v)", m.Name, what, m.Status.Phase, m.Status.Message, m.Status.AKS))
+			if err := f.Client.Get(ctx, key, m); err != nil {
+				return err
+			}
+			s := m.Status
+			return unless(s.ObservedGeneration == m.Generation && is(s), "%s is not %s but %s: %s (%+v)", m.Name, what, s.Phase, s.Message, s.AKS)
 		}))
 	}
 }

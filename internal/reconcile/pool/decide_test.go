@@ -104,11 +104,13 @@ func (r *rack) expect(want string) {
 // checkSpread fails if a zone that has a spare is more than one member behind another.
 func (r *rack) checkSpread() {
 	r.Helper()
-	now := r.roster()
-	size := domainSizes(now.members)
+	now, size := r.roster(), map[string]int{}
+	for _, member := range now.members {
+		size[member.Labels["zone"]]++
+	}
 	fullest := slices.Max(append(slices.Collect(maps.Values(size)), 0))
 	for _, spare := range now.spares {
-		if size[spare.domain] < fullest-1 {
+		if size[spare.Labels["zone"]] < fullest-1 {
 			r.Fatalf("the zones hold %v, and %s is spare", size, spare.Name)
 		}
 	}
