@@ -183,3 +183,11 @@ func TestAnEncryptedKeyIsStoredWithThePassphraseFromItsFile(t *testing.T) {
 		t.Errorf("a wrong passphrase: %v", err)
 	}
 }
+
+func TestImportGivesEveryHostTheVersionOfItsFlag(t *testing.T) {
+	home(t)
+	machines, _ := drafts(t, "import", "testdata/hosts.ini", "--version", "1.33.4")
+	if len(machines) == 0 || slices.ContainsFunc(machines, func(m v1alpha3.Machine) bool { return m.Spec.Kubernetes.Version != "v1.33.4" }) {
+		t.Errorf("got %+v", machines)
+	}
+}

@@ -132,6 +132,7 @@ func TestTheOperatorsOwnTokenIsReadLateAndKept(t *testing.T) {
 	on(t, h, "touch /go")
 	awaitSettled(t, m)
 	must(t, refresh(t.Context(), token))
+	contains(t, run(t, "kubectl", "get", "csr", "-o", "jsonpath={.items[*].spec.username}"), "system:bootstrap:own123")
 }
 
 func TestANodeJoinsAgainWhenItsNodeIsDeletedOrItsCertificateHasExpired(t *testing.T) {

@@ -20,8 +20,8 @@ const sharedConfig = `
 maxUnavailable: 100%
 tcpProbeTimeout: 5s
 joinTimeout: 45s
-metricsAddr: 127.0.0.1:8080
-probeAddr: 127.0.0.1:8081
+metricsAddr: 127.0.0.1:9080
+probeAddr: 127.0.0.1:9081
 requeue: {pending: 2s, joining: 3s, ready: 1h, failed: 1h}
 `
 

@@ -179,11 +179,11 @@ func TestABundleIsAMirror(t *testing.T) {
 		must(t, err)
 		return string(body)
 	}
-	equal(t, "the probes", get("http://127.0.0.1:8081/healthz")+get("http://127.0.0.1:8081/readyz"), "okok")
+	equal(t, "the probes", get("http://127.0.0.1:9081/healthz")+get("http://127.0.0.1:9081/readyz"), "okok")
 	eventually(t, func(context.Context) error {
-		return unless(strings.Contains(get("http://127.0.0.1:8080/metrics"), `machina_machines{phase="Ready"} 1`), "no Machine is counted as Ready")
+		return unless(strings.Contains(get("http://127.0.0.1:9080/metrics"), `machina_machines{phase="Ready"} 1`), "no Machine is counted as Ready")
 	})
-	contains(t, get("http://127.0.0.1:8080/metrics"), "machina_time_to_ready_seconds_count 1", `machina_step_duration_seconds_count{step="deliver"} 1`, "machina_pushed_bytes_total", `workqueue_depth{controller="machine"`)
+	contains(t, get("http://127.0.0.1:9080/metrics"), "machina_time_to_ready_seconds_count 1", `machina_step_duration_seconds_count{step="deliver"} 1`, "machina_pushed_bytes_total", `workqueue_depth{controller="machine"`)
 	equal(t, "the exit code after SIGTERM", controller.Stop(), 0)
 	var err error
 	controller, err = r.StartController(t.Context(), sharedConfig) // to clean up

@@ -170,3 +170,13 @@ func TestTheConfigChoosesTheRuntimesVersions(t *testing.T) {
 		wantError(t, err, "9.8.7") // which the mirror lacks
 	}
 }
+
+func TestCheckAndJoinJudgeTheVersionOfTheirFlag(t *testing.T) {
+	startController(t, "")
+	h, err := f.AddHost(fleet.HostOptions{})
+	must(t, err)
+	for _, command := range []string{"check", "join"} {
+		_, err := machina(t, command, h.Addr(), "--ssh-key", file(t, f.Key.PEM), "--config", file(t, []byte(f.ConfigText)), "--version", "1.99.0")
+		wantError(t, err, "1.99.0")
+	}
+}
