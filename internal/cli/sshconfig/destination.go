@@ -1,11 +1,13 @@
 package sshconfig
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 // Destination is a host as one names it to ssh. What is empty is left to the config.
@@ -21,6 +23,9 @@ type Destination struct {
 func ParseDestination(text string) (Destination, error) {
 	var d Destination
 	d.Host = strings.TrimPrefix(strings.TrimSpace(text), "ssh://")
+	if strings.ContainsFunc(d.Host, unicode.IsControl) {
+		return d, errors.New("an address holds a line break, a tab or another control character; give one host at a time")
+	}
 	if at := strings.LastIndex(d.Host, "@"); at >= 0 {
 		d.User, d.Host = d.Host[:at], d.Host[at+1:]
 		if strings.Contains(d.User, ":") {

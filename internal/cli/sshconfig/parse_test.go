@@ -10,6 +10,7 @@ func FuzzAnyConfigGivesARouteOrAnError(f *testing.F) {
 	f.Add("Host a*\n HostName %h.example.com\n ProxyJump b,c\nMatch user x\n Port 2\n", "ops@a1:22")
 	f.Add("Host *\n ProxyJump loop\n", "[::1]:2")
 	f.Add("Host a\n ProxyCommand ssh -W %h:%p b\n", "ssh://a")
+	f.Add("", "a\nb")
 	f.Fuzz(func(t *testing.T, text, destination string) {
 		config, err := parse("config", text)
 		to, toErr := ParseDestination(destination)
