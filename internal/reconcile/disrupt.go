@@ -11,6 +11,7 @@ import (
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/provision"
 	"unbounded-kube.io/machina/internal/reconcile/budget"
+	"unbounded-kube.io/machina/internal/reconcile/drain"
 )
 
 func is(d *v1alpha3.Disruption, kind v1alpha3.DisruptionKind) bool { return d != nil && d.Kind == kind }
@@ -99,13 +100,20 @@ func (d *decision) drained() bool {
 	default:
 		d.doing = verdict{v1alpha3.ReasonDraining, "draining: " + d.drain.Message}
 		if late || d.drain.Blocked {
-			d.doing = verdict{v1alpha3.ReasonDrainBlocked, "the drain is blocked: " + d.drain.Message + "; make room for what is left elsewhere, or set kubernetes.drain.force"}
+			d.doing = verdict{v1alpha3.ReasonDrainBlocked, "the drain is blocked: " + d.drain.Message + "; " + drainAdvice(d.drain)}
 		}
 		d.wake(d.now.Add(min(5*time.Second, 250*time.Millisecond+d.now.Sub(disruption.Since.Time)/10)))
 		return false
 	}
 	d.enter(v1alpha3.StageApplying)
 	return true
+}
+
+func drainAdvice(result *drain.Result) string {
+	if result.HoldsController {
+		return "give the controller another node, or run it outside the cluster"
+	}
+	return "make room for what is left elsewhere, or set kubernetes.drain.force"
 }
 
 func (d *decision) update() {

@@ -18,7 +18,7 @@ func TestABudgetBlocksADrainUntilItIsForced(t *testing.T) {
 	budget := protect(t, m.Name, 1)
 
 	edit(t, m, func() { m.Spec.Kubernetes.Version = oldVersion })
-	contains(t, awaitReason(t, m, v1alpha3.ReasonDrainBlocked), pod.Name, budget.Name)
+	contains(t, awaitReason(t, m, v1alpha3.ReasonDrainBlocked), pod.Name, budget.Name, "drain.force")
 	equal(t, "cordoned", nodeOf(t, m).Spec.Unschedulable, true)
 	edit(t, m, func() { m.Spec.Kubernetes.Version = newVersion })
 	awaitSettled(t, m)

@@ -38,6 +38,8 @@ type Result struct {
 	Done bool
 	// Blocked says that a disruption budget refused an eviction.
 	Blocked bool
+	// HoldsController says that one such budget is the controller's own, which forcing the drain would stop.
+	HoldsController bool
 	// Message names what is left. It is short, and stays the same while nothing changes.
 	Message string
 }

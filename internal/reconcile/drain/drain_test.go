@@ -14,7 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/reconcile/drain"
 )
 
@@ -111,6 +113,18 @@ func TestOverlappingBudgetsAreNamed(t *testing.T) {
 	s.allow(s.budget("one", "db"), 1)
 	s.allow(s.budget("two", "db"), 1)
 	s.wantPass(plain, drain.Result{Blocked: true, Message: "pod ns/db is held by disruption budgets one and two, which must not overlap"})
+}
+
+func TestTheControllersBudgetIsToldFromOneOfItsNameElsewhere(t *testing.T) {
+	for _, s := range []*scene{newScene(t), sceneIn(t, v1alpha3.Namespace)} {
+		s.pod("app")
+		budget := s.budget("machina", "app")
+		s.wantPass(plain, drain.Result{
+			Blocked: true, HoldsController: s.name == v1alpha3.Namespace, Message: "pod ns/app is held by disruption budget machina",
+		})
+		s.must(server.Client.Delete(t.Context(), budget))
+		s.must(server.Client.Delete(t.Context(), &corev1.Pod{ObjectMeta: s.meta("app")}, client.GracePeriodSeconds(0)))
+	}
 }
 
 func TestAMessageStaysShort(t *testing.T) {

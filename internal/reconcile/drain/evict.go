@@ -14,7 +14,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/kubernetes"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
 )
+
+// controllerBudget is the name in config/manager/budget.yaml.
+const controllerBudget = "machina"
 
 // evictAll goes one pod at a time: evictions that race for one budget make the API server sleep and retry.
 // It returns the first error.
@@ -92,6 +97,9 @@ func (e *evictor) held(ctx context.Context, pod *corev1.Pod) error {
 		why = fmt.Sprintf("disruption budgets %s and %s, which must not overlap", names[0], names[1])
 	}
 	e.left.held = append(e.left.held, fmt.Sprintf("pod %s is held by %s", nameOf(pod), why))
+	if pod.Namespace == v1alpha3.Namespace && slices.Contains(names, controllerBudget) {
+		e.left.controllerHeld = true
+	}
 	return err
 }
 

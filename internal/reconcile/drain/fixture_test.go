@@ -84,10 +84,13 @@ type scene struct {
 var scenes atomic.Int32
 
 func newScene(t *testing.T) *scene {
-	name := fmt.Sprint("scene", scenes.Add(1))
-	s := &scene{T: t, name: name, node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name}}}
-	s.create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
+	s := sceneIn(t, fmt.Sprint("scene", scenes.Add(1)))
+	s.create(&corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.name}})
 	return s
+}
+
+func sceneIn(t *testing.T, namespace string) *scene {
+	return &scene{T: t, name: namespace, node: &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: namespace}}}
 }
 
 func (s *scene) must(err error) {

@@ -11,6 +11,7 @@ const maxNamed = 3
 // remains are what keeps a drain from being done, in words and in a steady order.
 type remains struct {
 	held, pods, volumes []string
+	controllerHeld      bool
 }
 
 func (r remains) empty() bool { return len(r.held)+len(r.pods)+len(r.volumes) == 0 }
@@ -26,7 +27,7 @@ func (r remains) result() Result {
 	if len(r.volumes) > 0 {
 		parts = append(parts, "waiting for volumes to detach: "+firstFew(r.volumes))
 	}
-	return Result{Done: r.empty(), Blocked: len(r.held) > 0, Message: strings.Join(parts, "; ")}
+	return Result{Done: r.empty(), Blocked: len(r.held) > 0, HoldsController: r.controllerHeld, Message: strings.Join(parts, "; ")}
 }
 
 func firstFew(items []string) string {
