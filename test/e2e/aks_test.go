@@ -23,8 +23,7 @@ func TestARealHostFollowsAChangeMadeInAKS(t *testing.T) {
 	azure, client, err := fakeaks.New()
 	must(t, err)
 	// The host pulls. Pushed to on a busy machine, its link would look slow, and compressing takes minutes under the race detector.
-	pull := "artifacts: {delivery: Pull, mirror: " + r.Mirror.URL + ", cacheDir: " + r.CacheDir() + "}"
-	path, err := r.WriteConfig(pull, "{requeue: {ready: 1s}, aks: {clusterID: "+fakeaks.ClusterID+", require: true, followRemote: true}}")
+	path, err := r.WriteConfig(pullConfig(), "{requeue: {ready: 1s}, aks: {clusterID: "+fakeaks.ClusterID+", require: true, followRemote: true}}")
 	must(t, err)
 	cfg, err := config.LoadConfig(path)
 	must(t, err)

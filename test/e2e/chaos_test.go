@@ -169,7 +169,7 @@ func (c *chaos) supervise() {
 		if controller.Ended() {
 			c.startController()
 		}
-		reply, err := (&http.Client{Timeout: time.Second}).Get("http://127.0.0.1:9081/readyz")
+		reply, err := (&http.Client{Timeout: time.Second}).Get("http://" + probeAddr + "/readyz")
 		if err != nil {
 			return err
 		}

@@ -143,7 +143,7 @@ func TestANodeWithoutAPodNetworkStaysJoiningAndSaysSo(t *testing.T) {
 }
 
 func TestClonedHostsPullTheirOwnFiles(t *testing.T) {
-	reconfigure(t, "artifacts: {delivery: Pull, mirror: "+r.Mirror.URL+", cacheDir: "+r.CacheDir()+"}")
+	reconfigure(t, pullConfig())
 	kubelet := lab.Kubelet.Path(lab.KubernetesVersion)
 	before := r.Mirror.Requests(kubelet)
 	var machines []*machine

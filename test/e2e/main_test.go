@@ -15,13 +15,18 @@ import (
 	"unbounded-kube.io/machina/test/rig"
 )
 
+const (
+	metricsAddr = "127.0.0.1:9080"
+	probeAddr   = "127.0.0.1:9081"
+)
+
 // sharedConfig looks often, and has a budget that keeps tests out of each other's way.
 const sharedConfig = `
 maxUnavailable: 100%
 tcpProbeTimeout: 5s
 joinTimeout: 45s
-metricsAddr: 127.0.0.1:9080
-probeAddr: 127.0.0.1:9081
+metricsAddr: ` + metricsAddr + `
+probeAddr: ` + probeAddr + `
 requeue: {pending: 2s, joining: 3s, ready: 1h, failed: 1h}
 `
 
@@ -58,6 +63,11 @@ func reconfigure(t *testing.T, config string) (start func()) {
 	stopController(t)
 	start()
 	return start
+}
+
+// pullConfig has hosts fetch their own files from the lab's mirror.
+func pullConfig() string {
+	return "artifacts: {delivery: Pull, mirror: " + r.Mirror.URL + ", cacheDir: " + r.CacheDir() + "}"
 }
 
 // stopController leaves a test that runs alone without one.

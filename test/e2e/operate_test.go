@@ -133,6 +133,7 @@ func TestTheShippedDeploymentJoinsAHostHandsOverAndRebootsItsOwnNode(t *testing.
 	await(t, last, "held by the controller's own budget", func(s v1alpha3.MachineStatus) bool {
 		return strings.Contains(s.Message, "held by disruption budget machina") && !strings.Contains(s.Message, "waiting for pods")
 	})
+	contains(t, last.Status.Message, "run it outside the cluster")
 	run(t, "kubectl", "-n", v1alpha3.Namespace, "delete", "deployment", "machina", "--cascade=foreground")
 	var err error
 	controller, err = r.StartController(t.Context(), sharedConfig)
@@ -171,19 +172,19 @@ func TestABundleIsAMirror(t *testing.T) {
 	join(t, func(m *machine) { m.Spec.Kubernetes.Runtime.Versions = v1alpha3.RuntimeVersions{} })
 	equal(t, "downloads from the lab's mirror", r.Mirror.Requests(lab.Kubelet.Path(lab.KubernetesVersion)), downloads)
 
-	get := func(url string) string {
-		reply, err := http.Get(url)
+	get := func(addr, path string) string {
+		reply, err := http.Get("http://" + addr + path)
 		must(t, err)
 		defer reply.Body.Close()
 		body, err := io.ReadAll(reply.Body)
 		must(t, err)
 		return string(body)
 	}
-	equal(t, "the probes", get("http://127.0.0.1:9081/healthz")+get("http://127.0.0.1:9081/readyz"), "okok")
+	equal(t, "the probes", get(probeAddr, "/healthz")+get(probeAddr, "/readyz"), "okok")
 	eventually(t, func(context.Context) error {
-		return unless(strings.Contains(get("http://127.0.0.1:9080/metrics"), `machina_machines{phase="Ready"} 1`), "no Machine is counted as Ready")
+		return unless(strings.Contains(get(metricsAddr, "/metrics"), `machina_machines{phase="Ready"} 1`), "no Machine is counted as Ready")
 	})
-	contains(t, get("http://127.0.0.1:9080/metrics"), "machina_time_to_ready_seconds_count 1", `machina_step_duration_seconds_count{step="deliver"} 1`, "machina_pushed_bytes_total", `workqueue_depth{controller="machine"`)
+	contains(t, get(metricsAddr, "/metrics"), "machina_time_to_ready_seconds_count 1", `machina_step_duration_seconds_count{step="deliver"} 1`, "machina_pushed_bytes_total", `workqueue_depth{controller="machine"`)
 	equal(t, "the exit code after SIGTERM", controller.Stop(), 0)
 	var err error
 	controller, err = r.StartController(t.Context(), sharedConfig) // to clean up
