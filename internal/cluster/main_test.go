@@ -38,6 +38,9 @@ import (
 var server *apiserver.Server
 
 func TestMain(m *testing.M) {
+	if apiserver.InFuzzWorker() {
+		os.Exit(m.Run())
+	}
 	ctx := context.Background()
 	var err error
 	if server, err = apiserver.Start(ctx); err != nil {

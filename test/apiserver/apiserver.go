@@ -5,6 +5,7 @@ package apiserver
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"path/filepath"
 	"runtime"
@@ -46,6 +47,14 @@ func Start(ctx context.Context) (*Server, error) {
 		return nil, errors.Join(fmt.Errorf("start the API server: %w", err), s.Stop())
 	}
 	return s, nil
+}
+
+// InFuzzWorker reports whether this process is a worker of go test -fuzz, which must start no server. A worker is
+// killed before it can stop one, and the fuzzer then waits for ever on the pipe that etcd inherited.
+func InFuzzWorker() bool {
+	flag.Parse()
+	worker := flag.Lookup("test.fuzzworker")
+	return worker != nil && worker.Value.String() == "true"
 }
 
 // Stop ends the processes and removes their data.

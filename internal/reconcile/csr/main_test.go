@@ -36,6 +36,9 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	if apiserver.InFuzzWorker() {
+		os.Exit(m.Run())
+	}
 	ctrl.SetLogger(logr.Discard())
 	ctx, cancel := context.WithCancel(context.Background())
 	var err error
