@@ -19,6 +19,7 @@ import (
 	"unbounded-kube.io/machina/internal/goal"
 	"unbounded-kube.io/machina/internal/install"
 	"unbounded-kube.io/machina/internal/provision"
+	"unbounded-kube.io/machina/internal/provision/preflight"
 )
 
 func checkCommand(k *kube) *cobra.Command {
@@ -139,7 +140,7 @@ func (c *hostChecker) checkHosts(output format, justOne bool) (err error) {
 		if all[i] = (checked{Name: c.machines[i].Name, Assessment: a}); errs[i] != nil {
 			all[i].Error = fmt.Sprintf("%s: %v", failure.ReasonOf(errs[i], "Failed"), errs[i])
 		}
-		if errs[i] != nil || slices.ContainsFunc(a.Findings, provision.Finding.Stops) {
+		if errs[i] != nil || slices.ContainsFunc(a.Findings, preflight.Finding.Stops) {
 			stopped++
 		}
 	}
@@ -171,7 +172,7 @@ func printChecked(out io.Writer, all []checked) {
 			fmt.Fprintf(out, "%s: %s\n", c.Name, c.Error)
 		case c.Owner != "":
 			fmt.Fprintf(out, "%s: belongs to Machine %s already\n", c.Name, c.Owner)
-		case slices.ContainsFunc(c.Findings, provision.Finding.Stops):
+		case slices.ContainsFunc(c.Findings, preflight.Finding.Stops):
 			fmt.Fprintf(out, "%s: cannot join\n", c.Name)
 		default:
 			fmt.Fprintf(out, "%s: can join, as %s\n", c.Name, c.NodeIP)
@@ -180,7 +181,7 @@ func printChecked(out io.Writer, all []checked) {
 	}
 }
 
-func printFindings(out io.Writer, indent string, findings []provision.Finding) {
+func printFindings(out io.Writer, indent string, findings []preflight.Finding) {
 	for _, f := range findings {
 		result := "Fails"
 		if f.Ignored {

@@ -8,6 +8,7 @@ import (
 	"unbounded-kube.io/machina/internal/cluster"
 	"unbounded-kube.io/machina/internal/failure"
 	"unbounded-kube.io/machina/internal/goal"
+	"unbounded-kube.io/machina/internal/provision/hostrecord"
 )
 
 // An adoption begins with a record whose Applied stands for the other tool's kubelet. The takeover is then an update
@@ -33,20 +34,20 @@ func (op Join) claimForeign(ctx context.Context, v *session) error {
 		return err
 	}
 	next := op.claim(v, v.foreignInstall(s))
-	next.State, next.Labels, next.Taints = Joined, nil, nil
-	next.Adopted = &Adopted{
+	next.State, next.Labels, next.Taints = hostrecord.Joined, nil, nil
+	next.Adopted = &hostrecord.Adopted{
 		ProviderID: v.Node.ProviderID, KeepsRuntime: !op.Goal.Spec.Runtime.UseExisting,
 		Kubeconfig: s.Kubelet.Flag("kubeconfig"), BootstrapKubeconfig: plainPath.FindString(s.Kubelet.Flag("bootstrap-kubeconfig")),
 	}
 	if link != nil && cluster.IsOnLoopback(link.Endpoint) {
 		next.Adopted.LocalEndpoint = link.Endpoint
 	}
-	_, err = v.run(ctx, v.script("record", "claim").call("save_record", next.text(), "note_what_is_here_but_the_node"))
+	_, err = v.run(ctx, v.script("record", "claim").call("save_record", next.Text(), "note_what_is_here_but_the_node"))
 	return err
 }
 
-func (v *session) foreignInstall(s Survey) Install {
-	return Install{Tree: Foreign, Settings: Foreign, Address: v.Node.Address, Release: v1alpha3.Release{Kubernetes: s.Version}, Socket: s.Kubelet.Socket()}
+func (v *session) foreignInstall(s Survey) hostrecord.Install {
+	return hostrecord.Install{Tree: hostrecord.Foreign, Settings: hostrecord.Foreign, Address: v.Node.Address, Release: v1alpha3.Release{Kubernetes: s.Version}, Socket: s.Kubelet.Socket()}
 }
 
 func (v *session) surveyOwnNode(ctx context.Context) (Survey, error) {
@@ -72,10 +73,10 @@ func (v *session) checkPodsSurvive(s Survey) error {
 // checkTakeover is for an update that replaces another tool's kubelet or runtime.
 func (v *session) checkTakeover(ctx context.Context) error {
 	applied := v.record.Applied
-	if !v.goal.Spec.Runtime.UseExisting && applied.runtimeSocket() != goal.ContainerdSocket {
+	if !v.goal.Spec.Runtime.UseExisting && applied.RuntimeSocket() != goal.ContainerdSocket {
 		return failure.Errorf(v1alpha3.ReasonSpecInvalid, "only a containerd can be replaced in place; set runtime.useExisting again, or raise operations.repaveCounter")
 	}
-	if !applied.isForeign() {
+	if !applied.IsForeign() {
 		return nil
 	}
 	s, err := v.surveyOwnNode(ctx)
@@ -98,7 +99,7 @@ func (op Repair) noteForeign(ctx context.Context, v *session) error {
 	if err := v.finishGivingBack(ctx); err != nil {
 		return err
 	}
-	if next := op.currentRecord(v); next.text() != v.recordText {
+	if next := op.currentRecord(v); next.Text() != v.recordText {
 		return v.saveRecord(ctx, v.script("record"), next)
 	}
 	return nil
@@ -111,7 +112,7 @@ func (Release) run(ctx context.Context, v *session) error {
 	switch err := v.inspect(ctx); {
 	case errors.Is(err, errNotOurs):
 		return nil
-	case err != nil || v.record == nil || !v.record.Applied.isForeign():
+	case err != nil || v.record == nil || !v.record.Applied.IsForeign():
 		return err
 	}
 	// With machina's unit still there, the wipe would take the node for machina's.
@@ -123,7 +124,7 @@ func (Release) run(ctx context.Context, v *session) error {
 
 // finishGivingBack is for a rollback that was cut.
 func (v *session) finishGivingBack(ctx context.Context) error {
-	if !v.facts.has("own_files") {
+	if !v.facts.Has("own_files") {
 		return nil
 	}
 	return v.apply(ctx)

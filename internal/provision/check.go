@@ -6,6 +6,8 @@ import (
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/goal"
+	"unbounded-kube.io/machina/internal/provision/hostrecord"
+	"unbounded-kube.io/machina/internal/provision/preflight"
 )
 
 // Assessment is what a join would find on a host, and what it would change.
@@ -15,9 +17,9 @@ type Assessment struct {
 	// Owner is the Machine of this cluster that has the host already.
 	Owner string `json:"owner,omitempty"`
 	// Node is the one of this cluster that the host is already, if another tool made it that.
-	Node     string    `json:"node,omitempty"`
-	Findings []Finding `json:"findings"`
-	NodeIP   string    `json:"nodeIP,omitempty"`
+	Node     string              `json:"node,omitempty"`
+	Findings []preflight.Finding `json:"findings"`
+	NodeIP   string              `json:"nodeIP,omitempty"`
 	// Programs are the folders that would be filled, and Files the files that would be written.
 	Programs []string `json:"programs"`
 	Files    []string `json:"files"`
@@ -36,8 +38,8 @@ func (p *MachineProvisioner) Check(ctx context.Context, req Request, g *goal.Goa
 	v.goal = g
 	var a Assessment
 	if err := v.inspect(ctx, "preflight"); err != nil {
-		record, _ := parseRecord(v.recordText) // nil, unless the error was about its owner
-		if record == nil || !record.Cluster.same(clusterID(p.Cluster)) {
+		record, _ := hostrecord.Parse(v.recordText) // nil, unless the error was about its owner
+		if record == nil || !record.Cluster.Same(hostrecord.IDOf(p.Cluster)) {
 			return a, err
 		}
 		v.record = record
@@ -45,13 +47,13 @@ func (p *MachineProvisioner) Check(ctx context.Context, req Request, g *goal.Goa
 	if v.record != nil {
 		a.Owner = v.record.Machine
 	}
-	a.Host, a.Fingerprint, a.Findings = *v.hostFacts(), conn.Fingerprint(), v.findings()
-	a.NodeIP, _ = v.facts.chooseAddress(v.goal.NodeIP, "") // among the findings
-	if v.record == nil && v.facts.has("other_kubelet_runs") {
+	a.Host, a.Fingerprint, a.Findings = *v.hostFacts(), conn.Fingerprint(), v.preflight().Findings()
+	a.NodeIP, _ = v.facts.ChooseAddress(v.goal.NodeIP, "") // among the findings
+	if v.record == nil && v.facts.Has("other_kubelet_runs") {
 		a.Node = v.nodeOfThisCluster()
 	}
-	wouldFetch := a.Owner == "" && !slices.ContainsFunc(a.Findings, Finding.Stops)
-	for _, ref := range Refs(v.goal.Release, v.facts.arch) {
+	wouldFetch := a.Owner == "" && !slices.ContainsFunc(a.Findings, preflight.Finding.Stops)
+	for _, ref := range Refs(v.goal.Release, v.facts.Arch) {
 		if wouldFetch {
 			if _, err := p.Store.Get(ctx, ref); err != nil {
 				return a, err

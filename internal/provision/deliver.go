@@ -14,6 +14,7 @@ import (
 	"unbounded-kube.io/machina/internal/config"
 	"unbounded-kube.io/machina/internal/failure"
 	"unbounded-kube.io/machina/internal/goal"
+	"unbounded-kube.io/machina/internal/provision/reply"
 	"unbounded-kube.io/machina/internal/reach"
 )
 
@@ -31,13 +32,13 @@ func (v *session) deliver(ctx context.Context, s *script, programs []program) er
 	v.progress.begin("deliver")
 	s.call("begin_delivery").call("drop_partial_files")
 	twins := map[string]string{}
-	for path, sum := range v.facts.programs {
+	for path, sum := range v.facts.Programs {
 		twins[sum] = path
 	}
 	var missing []program
 	for _, p := range programs {
 		switch {
-		case v.facts.programs[p.path()] == p.SHA256:
+		case v.facts.Programs[p.path()] == p.SHA256:
 		case twins[p.SHA256] != "":
 			s.call("reuse", p.path(), p.SHA256, twins[p.SHA256])
 		default:
@@ -59,7 +60,7 @@ func (v *session) deliver(ctx context.Context, s *script, programs []program) er
 		return err
 	}
 	for _, p := range programs {
-		v.facts.programs[p.path()] = p.SHA256
+		v.facts.Programs[p.path()] = p.SHA256
 	}
 	return nil
 }
@@ -80,7 +81,7 @@ func (v *session) pull(ctx context.Context, s *script, missing []program) error 
 			s.call("unpack", p.path(), p.SHA256)
 		}
 	}
-	return v.exchange(ctx, "deliver", reach.Command{Script: s.String()}, &replies{})
+	return v.exchange(ctx, "deliver", reach.Command{Script: s.String()}, &reply.Replies{})
 }
 
 func (v *session) push(ctx context.Context, t *transfer, missing []program) error {
@@ -95,7 +96,7 @@ func (v *session) push(ctx context.Context, t *transfer, missing []program) erro
 	}
 	slices.SortStableFunc(missing, func(a, b program) int { return cmp.Compare(a.Size, b.Size) })
 	zipped := false
-	if v.facts.has("gzip") {
+	if v.facts.Has("gzip") {
 		if missing, zipped, err = t.tryLink(ctx, missing); err != nil {
 			return err
 		}
@@ -159,7 +160,7 @@ func (t *transfer) send(ctx context.Context, programs []program, zipped, areLast
 	}
 
 	began := time.Now()
-	out := &replies{stream: func(key, value string) bool {
+	out := &reply.Replies{Stream: func(key, value string) bool {
 		switch {
 		case key == "receiving":
 			began = time.Now()
@@ -171,7 +172,7 @@ func (t *transfer) send(ctx context.Context, programs []program, zipped, areLast
 		return false
 	}}
 	err := t.exchange(ctx, "deliver", reach.Command{Script: s.String(), Input: stream, InputSize: stream.size}, out)
-	if errors.Is(err, errCacheDamaged) || out.last("reason") == string(v1alpha3.ReasonArtifactUnavailable) || strings.Contains(string(out.other), "gzip:") {
+	if errors.Is(err, errCacheDamaged) || out.Last("reason") == string(v1alpha3.ReasonArtifactUnavailable) || strings.Contains(out.Other(), "gzip:") {
 		err = t.checkCache(context.WithoutCancel(ctx), programs, err)
 	}
 	return time.Since(began), err

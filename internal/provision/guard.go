@@ -9,6 +9,7 @@ import (
 	"unbounded-kube.io/machina/internal/config"
 	"unbounded-kube.io/machina/internal/failure"
 	"unbounded-kube.io/machina/internal/goal"
+	"unbounded-kube.io/machina/internal/provision/hostrecord"
 )
 
 // GuardDelay is how long after a change to kubernetes.host the host waits for a new login, before it undoes that change.
@@ -41,13 +42,13 @@ func (v *session) logInAgain(ctx context.Context) error {
 func (v *session) undoJob(ctx context.Context) (*job, error) {
 	back, tried := *v.record, v.record.Applied
 	back.Applied, back.Previous = *back.Previous, nil
-	back.RolledBack = &RolledBack{Settings: tried.Settings, NodeIP: tried.NodeIP,
+	back.RolledBack = &hostrecord.RolledBack{Settings: tried.Settings, NodeIP: tried.NodeIP,
 		Message: fmt.Sprintf("machina did not log in again within %s of the change to kubernetes.host, so the host undid it", GuardDelay(&v.Config))}
 	j := v.applyJob()
 	if err := v.markStale(ctx, j.script, back); err != nil {
 		return nil, err
 	}
-	j.call("save_record", back.text())
+	j.call("save_record", back.Text())
 	v.addApply(j, &back)
 	return j, nil
 }

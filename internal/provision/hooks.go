@@ -12,6 +12,7 @@ import (
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/failure"
 	"unbounded-kube.io/machina/internal/goal"
+	"unbounded-kube.io/machina/internal/provision/hostrecord"
 )
 
 // hookKillDelay is how long hook.sh lets a hook that has timed out ignore SIGTERM.
@@ -75,10 +76,10 @@ func (v *session) addHooks(j *job, hooks []hook) {
 }
 
 // runHooks runs hooks, and notes in the record that they have run.
-func (v *session) runHooks(ctx context.Context, hooks []hook, then State) error {
+func (v *session) runHooks(ctx context.Context, hooks []hook, then hostrecord.State) error {
 	j := v.job("hooks", "hook", "claim")
 	v.addHooks(j, hooks)
-	if then == Prepared {
+	if then == hostrecord.Prepared {
 		j.call("note_what_hooks_brought")
 	}
 	next := *v.record
@@ -88,7 +89,7 @@ func (v *session) runHooks(ctx context.Context, hooks []hook, then State) error 
 			next.Hooks.Digests = append(next.Hooks.Digests, h.digest)
 		}
 	}
-	j.call("save_record", next.text())
+	j.call("save_record", next.Text())
 	return v.runJob(ctx, j)
 }
 
@@ -99,7 +100,7 @@ type Hooks struct {
 }
 
 func (op Hooks) run(ctx context.Context, v *session) error {
-	if err := v.inspect(ctx); err != nil || v.record == nil || v.record.State != Joined {
+	if err := v.inspect(ctx); err != nil || v.record == nil || v.record.State != hostrecord.Joined {
 		return err
 	}
 	hooks, err := v.readHooks(ctx, op.Declared, op.When)

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"unbounded-kube.io/machina/internal/goal"
+	"unbounded-kube.io/machina/internal/provision/redact"
+	"unbounded-kube.io/machina/internal/provision/reply"
 	"unbounded-kube.io/machina/internal/reach"
 )
 
@@ -59,17 +61,16 @@ func (v *session) runJob(ctx context.Context, j *job) error {
 	starter.call("start_job", goal.Digest(identity), seconds(limit+j.waits), j.String()).call("follow_job")
 
 	var log string
-	out := &replies{stream: func(key, value string) bool {
+	out := &reply.Replies{Stream: func(key, value string) bool {
 		switch key {
 		case "step":
 			v.jobStep(value)
 		case "log":
-			log = decodeText(value)
+			log = reply.Decode(value)
 			if len(log) >= jobLogWindow {
-				// The first line is cut, and could hold the end of a secret.
-				log = "…" + log[min(strings.IndexByte(log+"\n", '\n'), 256):]
+				log = redact.DropCutLine(log)
 			}
-			v.progress.jobOutput(v.hide.clean(log[:strings.LastIndexByte(log, '\n')+1]))
+			v.progress.jobOutput(v.hide.Clean(log[:strings.LastIndexByte(log, '\n')+1]))
 		default:
 			return false
 		}
@@ -82,7 +83,7 @@ func (v *session) runJob(ctx context.Context, j *job) error {
 		return err
 	}
 
-	log = v.hide.clean(log)
+	log = v.hide.Clean(log)
 	if log != "" {
 		v.progress.jobOutput(strings.TrimSuffix(log, "\n") + "\n")
 	}
@@ -90,13 +91,13 @@ func (v *session) runJob(ctx context.Context, j *job) error {
 	if _, own, found := strings.Cut(log, "==> "+step+"\n"); found {
 		log = own
 	}
-	switch code := out.last("exit"); code {
+	switch code := out.Last("exit"); code {
 	case "0":
 		return nil
 	case "stopped":
 		return timedOut(step, limit, log)
 	default:
-		return stepFailed(step, word(code), out, log)
+		return stepFailed(step, redact.Word(code), out, log)
 	}
 }
 
@@ -105,9 +106,9 @@ func (v *session) jobStep(value string) {
 	stamp, name, _ := strings.Cut(value, " ")
 	at := time.Now()
 	if nanos, err := strconv.ParseInt(stamp, 10, 64); err == nil {
-		at = time.Unix(0, nanos).Add(-v.facts.clockAhead)
+		at = time.Unix(0, nanos).Add(-v.facts.ClockAhead)
 	}
-	v.progress.beginAt(word(name), at)
+	v.progress.beginAt(redact.Word(name), at)
 }
 
 func seconds(d time.Duration) string { return fmt.Sprint(int64(math.Ceil(d.Seconds()))) }

@@ -10,6 +10,7 @@ import (
 	"unbounded-kube.io/machina/internal/cluster"
 	"unbounded-kube.io/machina/internal/failure"
 	"unbounded-kube.io/machina/internal/goal"
+	"unbounded-kube.io/machina/internal/provision/hostrecord"
 )
 
 const joinJob = "join"
@@ -30,26 +31,26 @@ func (op Join) run(ctx context.Context, v *session) error {
 		return err
 	}
 	switch r := v.record; {
-	case r != nil && (r.State == Joined || r.State == Resetting && v.Node.Live):
+	case r != nil && (r.State == hostrecord.Joined || r.State == hostrecord.Resetting && v.Node.Live):
 		return nil // taken up as it is
-	case r != nil && r.State != Resetting && v.isNodeAlready():
+	case r != nil && r.State != hostrecord.Resetting && v.isNodeAlready():
 		return v.finishJoin(ctx)
-	case r == nil && op.Adopt && v.Node.Exists && (v.Node.Live || v.facts.has("other_kubelet_runs")):
+	case r == nil && op.Adopt && v.Node.Exists && (v.Node.Live || v.facts.Has("other_kubelet_runs")):
 		return op.claimForeign(ctx, v)
 	case v.Node.Live:
 		return failure.Errorf(v1alpha3.ReasonNodeNameTaken,
 			"Node %s is reporting and this host has no record of it, so it runs on another host; correct ssh.host, or stop that node and delete its Node", v.Owner.NodeName)
-	case r != nil && (r.State == Resetting || r.Node != v.Owner.NodeName || (r.Applied.Socket != "") != v.goal.Spec.Runtime.UseExisting):
+	case r != nil && (r.State == hostrecord.Resetting || r.Node != v.Owner.NodeName || (r.Applied.Socket != "") != v.goal.Spec.Runtime.UseExisting):
 		// What is half done cannot be built on.
 		if err := v.wipe(ctx, nil); err != nil {
 			return err
 		}
 		return errRecordChanged
 	}
-	if err := v.preflight(); err != nil {
+	if err := v.preflight().Check(); err != nil {
 		return err
 	}
-	for _, f := range v.findings() {
+	for _, f := range v.preflight().Findings() {
 		if f.Warning && !f.Ignored {
 			v.cautions = append(v.cautions, f.String())
 			v.progress.note("warning: " + f.String())
@@ -60,10 +61,10 @@ func (op Join) run(ctx context.Context, v *session) error {
 
 // isNodeAlready reports whether an earlier attempt got so far that pods may be running.
 func (v *session) isNodeAlready() bool {
-	if v.facts.certificateLost {
+	if v.facts.CertificateLost {
 		return v.Node.Live && v.runsNode()
 	}
-	return v.Node.Live || !v.facts.has("kubelet_down")
+	return v.Node.Live || !v.facts.Has("kubelet_down")
 }
 
 // finishJoin leaves the node as it was installed. If the goal has changed since, that is an update.
@@ -75,7 +76,7 @@ func (v *session) finishJoin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return v.runHooks(ctx, after, Joined)
+	return v.runHooks(ctx, after, hostrecord.Joined)
 }
 
 // install takes a host that has passed preflight from whatever state it is in to Joined.
@@ -94,24 +95,24 @@ func (op Join) install(ctx context.Context, v *session) error {
 	if err := v.store(ctx, parcel, op.claim(v, parcel.Install)); err != nil {
 		return err
 	}
-	if v.record.State == Claimed && len(before) > 0 {
-		if err := v.runHooks(ctx, before, Prepared); err != nil {
+	if v.record.State == hostrecord.Claimed && len(before) > 0 {
+		if err := v.runHooks(ctx, before, hostrecord.Prepared); err != nil {
 			return err
 		}
 	}
-	if v.record.State != Registered {
+	if v.record.State != hostrecord.Registered {
 		if err := v.prepareHost(ctx); err != nil {
 			return err
 		}
-		then := Joined
+		then := hostrecord.Joined
 		if len(after) > 0 {
-			then = Registered
+			then = hostrecord.Registered
 		}
-		if err := v.register(ctx, v.goal.Spec.BootstrapTokenRef, then, 0); err != nil || then == Joined {
+		if err := v.register(ctx, v.goal.Spec.BootstrapTokenRef, then, 0); err != nil || then == hostrecord.Joined {
 			return err
 		}
 	}
-	return v.runHooks(ctx, after, Joined)
+	return v.runHooks(ctx, after, hostrecord.Joined)
 }
 
 // checkWayIn finds, before the host is touched, what would keep any host out. It returns the hooks of a join.
@@ -142,16 +143,16 @@ func (v *session) checkToken(ctx context.Context, own *v1alpha3.BootstrapTokenRe
 }
 
 // claim is the record of a host that is about to join. An earlier attempt at the same goal keeps its progress.
-func (op Join) claim(v *session, install Install) Record {
-	next := Record{
-		Version: RecordVersion, Cluster: clusterID(v.Cluster), Machine: v.Owner.Name, Node: v.Owner.NodeName,
-		Pool: op.Pool, State: Claimed, Applied: install,
+func (op Join) claim(v *session, install hostrecord.Install) hostrecord.Record {
+	next := hostrecord.Record{
+		Version: hostrecord.Version, Cluster: hostrecord.IDOf(v.Cluster), Machine: v.Owner.Name, Node: v.Owner.NodeName,
+		Pool: op.Pool, State: hostrecord.Claimed, Applied: install,
 		Operations: op.Counters, Labels: v.goal.Labels, Taints: v.goal.Taints, Displaces: op.Adopt,
 		Link: new(v.Cluster.Link()), Hooks: &v1alpha3.RanHooks{},
 	}
 	if r := v.record; r != nil && r.Applied == install {
 		next.State, next.Hooks = r.State, r.Hooks
-		if r.State == Registered {
+		if r.State == hostrecord.Registered {
 			next.Labels, next.Taints, next.Link = r.Labels, r.Taints, r.Link
 		}
 	}
@@ -160,7 +161,7 @@ func (op Join) claim(v *session, install Install) Record {
 
 // register starts the services and gets kubelet its certificate.
 // The token is got only now, so that no delivery or hook can outlast it.
-func (v *session) register(ctx context.Context, own *v1alpha3.BootstrapTokenRef, then State, renewCounter int64) error {
+func (v *session) register(ctx context.Context, own *v1alpha3.BootstrapTokenRef, then hostrecord.State, renewCounter int64) error {
 	var err error
 	if own != nil {
 		v.token, err = v.Tokens.Read(ctx, own.Name)
@@ -172,7 +173,7 @@ func (v *session) register(ctx context.Context, own *v1alpha3.BootstrapTokenRef,
 		return err
 	}
 	_, secret, _ := strings.Cut(v.token, ".")
-	v.hide.add(secret)
+	v.hide.Add(secret)
 	v.Observer.Registering()
 
 	next := *v.record
@@ -184,14 +185,14 @@ func (v *session) register(ctx context.Context, own *v1alpha3.BootstrapTokenRef,
 		call("apply_host", next.Applied.Tree).
 		call("write_registration", goal.Registration(next.Labels, next.Taints)...)
 	// A rejoin leaves the host as it was.
-	isFirst := v.record.State != Joined
+	isFirst := v.record.State != hostrecord.Joined
 	if isFirst {
-		j.call("note_mounts").call("offer_tools", next.Applied.runtimeSocket())
+		j.call("note_mounts").call("offer_tools", next.Applied.RuntimeSocket())
 	}
 	if j.call("start_containerd").call("register", seconds(v.Config.JoinTimeout)); isFirst {
 		j.call("offer_plugins")
 	}
-	j.call("save_record", next.text())
+	j.call("save_record", next.Text())
 	if err := v.runJob(ctx, j); err != nil {
 		return err
 	}

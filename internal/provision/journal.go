@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 
+	"unbounded-kube.io/machina/internal/provision/redact"
+	"unbounded-kube.io/machina/internal/provision/reply"
 	"unbounded-kube.io/machina/internal/reach"
 )
 
@@ -25,9 +27,9 @@ func Journal(ctx context.Context, conn *reach.Conn, unit string, lines int, foll
 	}()
 	defer from.Close()
 	scanner := bufio.NewScanner(from)
-	scanner.Buffer(nil, maxReplyBytes)
+	scanner.Buffer(nil, reply.MaxBytes)
 	for scanner.Scan() {
-		fmt.Fprintln(out, printable(scanner.Text()))
+		fmt.Fprintln(out, redact.Printable(scanner.Text()))
 	}
 	return scanner.Err()
 }

@@ -1,10 +1,12 @@
 package provision
 
 import (
-	"bytes"
 	"context"
 	"fmt"
+	"strings"
 
+	"unbounded-kube.io/machina/internal/provision/redact"
+	"unbounded-kube.io/machina/internal/provision/reply"
 	"unbounded-kube.io/machina/internal/reach"
 )
 
@@ -20,10 +22,10 @@ func RemoveKey(ctx context.Context, conn *reach.Conn, user, key string) error {
 
 // runAlone is for a script that has nothing to do with the record.
 func runAlone(ctx context.Context, conn *reach.Conn, s *script) error {
-	out := &replies{}
+	out := &reply.Replies{}
 	code, err := conn.Run(ctx, reach.Command{Script: s.String(), Output: out})
-	if out.endLine(); err != nil || code == 0 {
+	if out.EndLine(); err != nil || code == 0 {
 		return err
 	}
-	return stepFailed(s.name, fmt.Sprint(code), out, printable(string(bytes.TrimSpace(out.other))))
+	return stepFailed(s.name, fmt.Sprint(code), out, redact.Printable(strings.TrimSpace(out.Other())))
 }

@@ -10,6 +10,7 @@ import (
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/cluster"
 	"unbounded-kube.io/machina/internal/goal"
+	"unbounded-kube.io/machina/internal/provision/redact"
 )
 
 // readLink finds what a kubelet really uses. It is nil if that cannot be told. No key leaves the host.
@@ -18,15 +19,15 @@ func (v *session) readLink(ctx context.Context, kubeconfig string) (*v1alpha3.Li
 	if err != nil {
 		return nil, err
 	}
-	config, _ := clientcmd.Load([]byte(out.text("kubeconfig")))
+	config, _ := clientcmd.Load([]byte(out.Text("kubeconfig")))
 	if config == nil || len(config.Clusters) != 1 {
 		return nil, nil
 	}
 	var link v1alpha3.Link
 	for _, c := range config.Clusters {
-		link = cluster.NewLink(c.Server, c.CertificateAuthorityData, []byte(out.text("client_ca")))
+		link = cluster.NewLink(c.Server, c.CertificateAuthorityData, []byte(out.Text("client_ca")))
 	}
-	if u, err := url.Parse(link.Endpoint); err != nil || u.Scheme != "https" || word(link.Endpoint) != link.Endpoint {
+	if u, err := url.Parse(link.Endpoint); err != nil || u.Scheme != "https" || redact.Word(link.Endpoint) != link.Endpoint {
 		return nil, nil //nolint:nilerr // what a host makes up is not known
 	}
 	return &link, nil

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"unbounded-kube.io/machina/internal/provision/peers"
+	"unbounded-kube.io/machina/internal/provision/redact"
+	"unbounded-kube.io/machina/internal/provision/reply"
 	"unbounded-kube.io/machina/internal/reach"
 )
 
@@ -64,17 +66,17 @@ func (v *session) deliverByPeers(ctx context.Context, s *script, programs, missi
 // findSite goes by the node's address. Others, such as that of Docker's bridge, are on subnets that every host has.
 func (v *session) findSite(ctx context.Context) (host peers.Host, canFetch bool, err error) {
 	own, _, _ := strings.Cut(v.record.Applied.Address, ",")
-	for _, address := range v.facts.prefixes() {
-		if address.Addr().String() == own && !address.IsSingleIP() {
-			host = peers.Host{Machine: v.Owner.Name, Address: address}
+	for _, a := range v.facts.Addresses {
+		if a.Prefix.Addr().String() == own && !a.Prefix.IsSingleIP() {
+			host = peers.Host{Machine: v.Owner.Name, Address: a.Prefix}
 		}
 	}
 	if !host.Address.IsValid() {
 		return host, false, nil
 	}
 	out, err := v.run(ctx, newScript("deliver", "site").call("site", own))
-	host.Router = word(out.last("router"))
-	return host, out.has("bash"), err
+	host.Router = redact.Word(out.Last("router"))
+	return host, out.Has("bash"), err
 }
 
 func (d *peerDelivery) follow(ctx context.Context) (err error) {
@@ -135,7 +137,7 @@ func (d *peerDelivery) probe(ctx context.Context, step peers.Step) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, timedOut("deliver", limit, ""))
 	defer cancel()
 	began := time.Now()
-	if err := d.exchange(ctx, "deliver", reach.Command{Script: newScript("deliver").String(), Input: rand.Reader, InputSize: probeSize}, &replies{}); err != nil {
+	if err := d.exchange(ctx, "deliver", reach.Command{Script: newScript("deliver").String(), Input: rand.Reader, InputSize: probeSize}, &reply.Replies{}); err != nil {
 		return err
 	}
 	if d.plan.Probed(step, probeSize/time.Since(began).Seconds()) {

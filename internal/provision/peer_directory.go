@@ -5,13 +5,13 @@ import (
 	"math/rand/v2"
 	"net/netip"
 	"slices"
-	"strings"
 	"sync"
 
 	"k8s.io/utils/clock"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/provision/peers"
+	"unbounded-kube.io/machina/internal/provision/redact"
 	"unbounded-kube.io/machina/internal/reach"
 )
 
@@ -51,7 +51,7 @@ func NewPeers(directory Directory) *Peers {
 func (d *peerDelivery) guessPeers(ctx context.Context) {
 	neighbours, err := d.Peers.directory.Neighbours(ctx, d.Owner.Name, d.host.Address.Masked())
 	if err != nil {
-		d.progress.note("not looking for peers among the Machines: " + word(err.Error()))
+		d.progress.note("not looking for peers among the Machines: " + redact.Word(err.Error()))
 	}
 	// At random, so that the same few do not serve everyone, or fail everyone.
 	rand.Shuffle(len(neighbours), func(i, j int) { neighbours[i], neighbours[j] = neighbours[j], neighbours[i] })
@@ -75,15 +75,4 @@ func (d *peerDelivery) guessPeers(ctx context.Context) {
 			}
 		}
 	}
-}
-
-// prefixes are the host's addresses in the kernel's order, each with the length of its subnet's prefix.
-func (f *facts) prefixes() (all []netip.Prefix) {
-	for _, line := range f.all("address") {
-		_, text, _ := strings.Cut(line, " ")
-		if address, err := netip.ParsePrefix(text); err == nil {
-			all = append(all, address)
-		}
-	}
-	return all
 }

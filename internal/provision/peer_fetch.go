@@ -11,6 +11,8 @@ import (
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/failure"
 	"unbounded-kube.io/machina/internal/provision/peers"
+	"unbounded-kube.io/machina/internal/provision/redact"
+	"unbounded-kube.io/machina/internal/provision/reply"
 	"unbounded-kube.io/machina/internal/reach"
 )
 
@@ -31,11 +33,11 @@ func (d *peerDelivery) fetchFromPeer(ctx context.Context, step peers.Step) error
 	target, err := d.Peers.directory.Target(ctx, step.Peer.Machine)
 	var offered []peers.File
 	if err != nil {
-		outcome, trouble = peers.Excused, word(err.Error())
+		outcome, trouble = peers.Excused, redact.Word(err.Error())
 	} else if offered, err = d.getOffer(ctx, step, target); ctx.Err() != nil {
 		return context.Cause(ctx)
 	} else if err != nil {
-		outcome, trouble = peers.Unusable, word(err.Error())
+		outcome, trouble = peers.Unusable, redact.Word(err.Error())
 	} else if len(offered) == 0 {
 		trouble = "it lacks the programs, or is at another site"
 	} else if trouble, err = d.receive(ctx, step.Peer, offered); err != nil {
@@ -82,9 +84,9 @@ func (d *peerDelivery) getOffer(ctx context.Context, step peers.Step, target rea
 
 // connectsFrom is, for IPv4, the host's first address on the subnet, which need not be the node's.
 func (d *peerDelivery) connectsFrom() netip.Addr {
-	for _, address := range d.facts.prefixes() {
-		if address.Masked() == d.host.Address.Masked() && address.Addr().Is4() {
-			return address.Addr()
+	for _, a := range d.facts.Addresses {
+		if a.Prefix.Masked() == d.host.Address.Masked() && a.IP.Is4() {
+			return a.IP
 		}
 	}
 	return d.host.Address.Addr()
@@ -103,13 +105,13 @@ func (d *peerDelivery) receive(ctx context.Context, peer peers.Host, files []pee
 	limit := d.Config.ProvisioningTimeout + time.Duration(peers.SizeOf(files)>>20)*time.Second
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, timedOut("deliver", limit, ""))
 	defer cancel()
-	out := &replies{}
+	out := &reply.Replies{}
 	if err = d.exchange(ctx, "deliver", reach.Command{Script: s.String()}, out); err != nil && failure.ReasonOf(err, "") != v1alpha3.ReasonStepFailed {
 		return "", err
 	}
 	var got []peers.File
 	for _, f := range files {
-		if slices.Contains(out.all("placed"), f.Path) {
+		if slices.Contains(out.All("placed"), f.Path) {
 			got = append(got, f)
 			d.plan.Placed(f)
 			delete(d.missing, f)
@@ -118,7 +120,7 @@ func (d *peerDelivery) receive(ctx context.Context, peer peers.Host, files []pee
 	if len(got) > 0 {
 		d.progress.note(fmt.Sprintf("got %.1f MiB from the peer %s", float64(peers.SizeOf(got))/(1<<20), peer.Machine))
 	}
-	switch found := out.all("peer_trouble"); {
+	switch found := out.All("peer_trouble"); {
 	case len(got) == len(files):
 		return "", nil
 	case len(found) > 0 && peerTroubles[found[0]] != "":

@@ -10,6 +10,8 @@ import (
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/failure"
 	"unbounded-kube.io/machina/internal/provision/peers"
+	"unbounded-kube.io/machina/internal/provision/redact"
+	"unbounded-kube.io/machina/internal/provision/reply"
 	"unbounded-kube.io/machina/internal/reach"
 )
 
@@ -64,7 +66,7 @@ func (s *peerServer) start(dialer *reach.Dialer, target reach.Target, address ne
 		return fmt.Errorf("machina cannot log in to it (%s)", failure.ReasonOf(err, v1alpha3.ReasonUnreachable))
 	}
 	out, err := s.run(newScript("serve", "site", "serve").call("site", address.Addr().String()).call("start_serving", address.String()))
-	s.router = word(out.last("router"))
+	s.router = redact.Word(out.Last("router"))
 	return err
 }
 
@@ -78,12 +80,12 @@ func (s *peerServer) await(ctx context.Context) error {
 }
 
 // run keeps what the peer prints out of its error, which goes into another Machine's log.
-func (s *peerServer) run(script *script) (*replies, error) {
+func (s *peerServer) run(script *script) (*reply.Replies, error) {
 	ctx, cancel := context.WithTimeoutCause(s.ctx, peerTimeout, errPeerTimeout)
 	defer cancel()
-	out := &replies{}
+	out := &reply.Replies{}
 	code, err := s.conn.Run(ctx, reach.Command{Script: script.String(), Output: out})
-	if out.endLine(); err == nil && code != 0 {
+	if out.EndLine(); err == nil && code != 0 {
 		err = errors.New("it cannot serve; see whether artifacts.peerPort is free there, and journalctl -u 'machina-peer*'")
 	}
 	if err != nil {
@@ -99,7 +101,7 @@ func (s *peerServer) offer(receiver netip.Addr, files []peers.File) ([]string, e
 		args = append(args, f.Path, f.SHA256)
 	}
 	out, err := s.run(newScript("serve", "serve").call("offer_programs", args...))
-	return out.all("offered"), err
+	return out.All("offered"), err
 }
 
 // leave withdraws the receiver's offer. The last to leave ends the login, and with it the server.

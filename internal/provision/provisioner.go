@@ -18,6 +18,7 @@ import (
 	"unbounded-kube.io/machina/internal/cluster"
 	"unbounded-kube.io/machina/internal/config"
 	"unbounded-kube.io/machina/internal/failure"
+	"unbounded-kube.io/machina/internal/provision/hostrecord"
 	"unbounded-kube.io/machina/internal/reach"
 )
 
@@ -94,7 +95,7 @@ type Report struct {
 	// Host is nil unless the host was read, and then the fields below mean nothing.
 	Host *v1alpha3.HostFacts
 	// Record is nil if the host holds nothing of this Machine's.
-	Record *Record
+	Record *hostrecord.Record
 	// KubeletStarted is by the host's clock.
 	KubeletStarted time.Time
 	// KubeletDown says that kubelet is stopped, or keeps exiting.
@@ -104,7 +105,7 @@ type Report struct {
 	// NeedsDrain says that the update which was prepared cannot be applied under running pods.
 	NeedsDrain bool
 	// RolledBack is the change that was undone, and Fault what is to blame for that, or for a switch that failed.
-	RolledBack *RolledBack
+	RolledBack *hostrecord.RolledBack
 	Fault      v1alpha3.Fault
 	// CertificateLost says that kubelet's client certificate has expired or is gone.
 	CertificateLost bool

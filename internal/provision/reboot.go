@@ -8,6 +8,7 @@ import (
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/failure"
+	"unbounded-kube.io/machina/internal/provision/redact"
 )
 
 // PrepareReboot checks that the reboot can be recorded, that nothing inhibits it, and that the node could come back from it.
@@ -24,10 +25,10 @@ func (op PrepareReboot) run(ctx context.Context, v *session) error {
 }
 
 func (op PrepareReboot) check(ctx context.Context, v *session) error {
-	if err := v.checkRoute(op.IgnorePreflight); err != nil {
+	if err := v.preflight().CheckRoute(op.IgnorePreflight); err != nil {
 		return err
 	}
-	if err := checkInhibitors(v.facts.last("inhibitors")); err != nil {
+	if err := checkInhibitors(v.facts.Last("inhibitors")); err != nil {
 		return err
 	}
 	_, err := v.run(ctx, v.script("check", "disk", "trial").call("check_room", stateDirectory).call("try_goal", v.record.Applied.Tree))
@@ -56,23 +57,23 @@ func (op Reboot) run(ctx context.Context, v *session) error {
 
 // reboot runs s, which must include reboot.sh, and then reboots.
 func (v *session) reboot(ctx context.Context, s *script, counter int64) error {
-	if err := checkInhibitors(v.facts.last("inhibitors")); err != nil {
+	if err := checkInhibitors(v.facts.Last("inhibitors")); err != nil {
 		return err
 	}
 	next := *v.record
 	next.Operations.RebootCounter, next.RebootFrom = max(counter, next.Operations.RebootCounter), v.bootID()
-	next.RebootedAsRequired = v.facts.has("reboot_required")
+	next.RebootedAsRequired = v.facts.Has("reboot_required")
 	v.progress.begin("reboot")
-	_, err := v.run(ctx, s.call("save_record", next.text()).call("reboot_soon"))
+	_, err := v.run(ctx, s.call("save_record", next.Text()).call("reboot_soon"))
 	return err
 }
 
 func (v *session) rebootRequired() *v1alpha3.RebootRequired {
-	if v.record == nil || !v.facts.has("reboot_required") {
+	if v.record == nil || !v.facts.Has("reboot_required") {
 		return nil
 	}
 	return &v1alpha3.RebootRequired{
-		Cause:    word(strings.TrimSpace(v.facts.last("reboot_required"))),
+		Cause:    redact.Word(strings.TrimSpace(v.facts.Last("reboot_required"))),
 		Persists: v.record.RebootedAsRequired && v.record.RebootFrom != v.bootID(),
 	}
 }
@@ -84,7 +85,7 @@ var inhibitor = regexp.MustCompile(strings.Repeat(`"((?:[^"\\]|\\.)*)" `, 4) + `
 func checkInhibitors(list string) error {
 	for _, m := range inhibitor.FindAllStringSubmatch(list, -1) {
 		if what, who, why, mode := m[1], m[2], m[3], m[4]; strings.HasPrefix(mode, "block") && slices.Contains(strings.Split(what, ":"), "shutdown") {
-			return failure.Errorf(v1alpha3.ReasonShutdownInhibited, "the reboot waits for %s, which inhibits shutdown (%s); see systemd-inhibit --list on the host", word(who), word(why))
+			return failure.Errorf(v1alpha3.ReasonShutdownInhibited, "the reboot waits for %s, which inhibits shutdown (%s); see systemd-inhibit --list on the host", redact.Word(who), redact.Word(why))
 		}
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/provision/hostrecord"
 )
 
 // PrepareRejoin checks that a joined host could get a new certificate.
@@ -16,7 +17,7 @@ func (op PrepareRejoin) run(ctx context.Context, v *session) error {
 	if err := op.Repair.beforeChange(ctx, v, "route", "knock"); err != nil {
 		return err
 	}
-	if err := v.checkRoute(op.Spec.IgnorePreflight); err != nil {
+	if err := v.preflight().CheckRoute(op.Spec.IgnorePreflight); err != nil {
 		return err
 	}
 	return v.checkToken(ctx, op.Spec.BootstrapTokenRef)
@@ -37,5 +38,5 @@ func (op Rejoin) run(ctx context.Context, v *session) error {
 	if _, err := v.completePrograms(ctx, v.record.Applied); err != nil {
 		return err
 	}
-	return v.register(ctx, op.Token, Joined, op.Counter)
+	return v.register(ctx, op.Token, hostrecord.Joined, op.Counter)
 }

@@ -13,6 +13,7 @@ import (
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/artifact"
+	"unbounded-kube.io/machina/internal/provision/hostrecord"
 )
 
 // Refs lists the files that make up a release.
@@ -41,7 +42,7 @@ const crictlWait = 5 * time.Second
 
 // fetchCrictl returns nothing if it cannot be had.
 func (v *session) fetchCrictl(ctx context.Context) []program {
-	ref := CrictlRef(v.goal.Release, v.facts.arch)
+	ref := CrictlRef(v.goal.Release, v.facts.Arch)
 	context.AfterFunc(ctx, v.Store.Hold(ref))
 	ctx, cancel := context.WithTimeout(ctx, crictlWait)
 	defer cancel()
@@ -70,7 +71,7 @@ func (v *session) fetch(ctx context.Context, r v1alpha3.Release) ([]program, err
 	if err := v.Observer.Installing(); err != nil {
 		return nil, err
 	}
-	refs := Refs(r, v.facts.arch)
+	refs := Refs(r, v.facts.Arch)
 	context.AfterFunc(ctx, v.Store.Hold(refs...))
 	releases, errs := make([]*artifact.Release, len(refs)), make([]error, len(refs))
 	var group sync.WaitGroup
@@ -102,15 +103,15 @@ func (v *session) fetch(ctx context.Context, r v1alpha3.Release) ([]program, err
 }
 
 // isOf reports whether a program's path is in a release.
-func (f *facts) isOf(r v1alpha3.Release, path string) bool {
-	return slices.ContainsFunc(Refs(r, f.arch), func(ref artifact.Ref) bool { return strings.HasPrefix(path, releaseDir(ref)) })
+func (v *session) isOf(r v1alpha3.Release, path string) bool {
+	return slices.ContainsFunc(Refs(r, v.facts.Arch), func(ref artifact.Ref) bool { return strings.HasPrefix(path, releaseDir(ref)) })
 }
 
 // intactPrograms counts the programs of a release that the host has.
-func (f *facts) intactPrograms(r v1alpha3.Release) int {
+func (v *session) intactPrograms(r v1alpha3.Release) int {
 	count := 0
-	for path := range f.programs {
-		if f.isOf(r, path) {
+	for path := range v.facts.Programs {
+		if v.isOf(r, path) {
 			count++
 		}
 	}
@@ -118,8 +119,8 @@ func (f *facts) intactPrograms(r v1alpha3.Release) int {
 }
 
 // keepPrograms forgets those that pruning removes.
-func (f *facts) keepPrograms(installs []Install) {
-	maps.DeleteFunc(f.programs, func(path, _ string) bool {
-		return !strings.HasSuffix(path, "/crictl") && !slices.ContainsFunc(installs, func(i Install) bool { return f.isOf(i.Release, path) })
+func (v *session) keepPrograms(installs []hostrecord.Install) {
+	maps.DeleteFunc(v.facts.Programs, func(path, _ string) bool {
+		return !strings.HasSuffix(path, "/crictl") && !slices.ContainsFunc(installs, func(i hostrecord.Install) bool { return v.isOf(i.Release, path) })
 	})
 }

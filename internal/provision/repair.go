@@ -8,6 +8,9 @@ import (
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/failure"
 	"unbounded-kube.io/machina/internal/goal"
+	"unbounded-kube.io/machina/internal/provision/hostrecord"
+	"unbounded-kube.io/machina/internal/provision/redact"
+	"unbounded-kube.io/machina/internal/provision/reply"
 )
 
 const maxRepairs = 10
@@ -18,7 +21,7 @@ type Repair struct {
 	// Applied, Pool and RolledBack are what the cluster knows of the node.
 	Applied    v1alpha3.Applied
 	Pool       string
-	RolledBack *RolledBack
+	RolledBack *hostrecord.RolledBack
 	// Next is the goal whose staged files are to be kept.
 	Next *goal.Goal
 	// Commit says that the last update has been verified, so that the way back can go.
@@ -46,7 +49,7 @@ func (op Repair) beforeChange(ctx context.Context, v *session, steps ...string) 
 	return nil
 }
 
-func (op Repair) matches(r *Record) bool {
+func (op Repair) matches(r *hostrecord.Record) bool {
 	return op.Applied.Settings == r.Applied.Settings && op.Applied.NodeIP == r.Applied.NodeIP
 }
 
@@ -54,7 +57,7 @@ func (op Repair) checkAndRepair(ctx context.Context, v *session) error {
 	if !op.matches(v.record) || v.record.Previous != nil && !op.Commit {
 		return nil
 	}
-	if v.record.Applied.isForeign() {
+	if v.record.Applied.IsForeign() {
 		return op.noteForeign(ctx, v)
 	}
 	v.warnings = nil
@@ -67,15 +70,15 @@ func (op Repair) checkAndRepair(ctx context.Context, v *session) error {
 		return err
 	}
 	s := v.script("repair", "drift", "inforce", "host", "diagnose", "prune", "register")
-	had := len(v.facts.programs)
-	v.facts.keepPrograms(next.installs())
+	had := len(v.facts.Programs)
+	v.keepPrograms(next.Installs())
 	// After a rollback the record is up to date, and the release that failed is still there.
-	if next.text() != v.recordText || len(v.facts.programs) < had {
+	if next.Text() != v.recordText || len(v.facts.Programs) < had {
 		var keep []string
-		for _, install := range next.installs() {
+		for _, install := range next.Installs() {
 			keep = append(keep, install.Tree)
 		}
-		s.call("check_record").call("write_registration", goal.Registration(next.Labels, next.Taints)...).call("prune", keep...).call("save_record", next.text())
+		s.call("check_record").call("write_registration", goal.Registration(next.Labels, next.Taints)...).call("prune", keep...).call("save_record", next.Text())
 	}
 	s.call("drift", next.Applied.Tree).call("in_force", next.Applied.Tree).call("host_drift", next.Applied.Tree)
 	if !v.Node.Ready {
@@ -92,19 +95,19 @@ func (op Repair) checkAndRepair(ctx context.Context, v *session) error {
 	}
 	v.readWarnings(out, declared)
 	// While the host boots or shuts down, or a job runs, what is not as it should be is not a fault.
-	if slices.Contains([]string{"initializing", "starting", "stopping", "maintenance"}, out.last("system")) || v.facts.last("job") == "active" {
+	if slices.Contains([]string{"initializing", "starting", "stopping", "maintenance"}, out.Last("system")) || v.facts.Last("job") == "active" {
 		return nil
 	}
 	return v.repair(ctx, out)
 }
 
 // currentRecord adds what has happened through the API alone since the last session.
-func (op Repair) currentRecord(v *session) Record {
+func (op Repair) currentRecord(v *session) hostrecord.Record {
 	next := *v.record
-	next.Cluster, next.Pool, next.RolledBack = clusterID(v.Cluster), op.Pool, op.RolledBack
+	next.Cluster, next.Pool, next.RolledBack = hostrecord.IDOf(v.Cluster), op.Pool, op.RolledBack
 	next.Labels, next.Taints = op.Applied.NodeLabels, op.Applied.Taints
 	next.Previous, next.Hooks = nil, cmp.Or(next.Hooks, op.Applied.Hooks)
-	next.RebootedAsRequired = next.RebootedAsRequired && v.facts.has("reboot_required")
+	next.RebootedAsRequired = next.RebootedAsRequired && v.facts.Has("reboot_required")
 	if next.Staged != nil && !op.Next.Is(next.Staged.Settings, next.Staged.NodeIP) {
 		next.Staged = nil
 	}
@@ -112,11 +115,11 @@ func (op Repair) currentRecord(v *session) Record {
 }
 
 // repair puts back what was stored on the host, and not what this controller would write.
-func (v *session) repair(ctx context.Context, drift *replies) error {
+func (v *session) repair(ctx context.Context, drift *reply.Replies) error {
 	applied := v.record.Applied
 	var repairs []string
-	for _, line := range drift.all("drift") {
-		repairs = append(repairs, word(line))
+	for _, line := range drift.All("drift") {
+		repairs = append(repairs, redact.Word(line))
 	}
 	delivered, err := v.completePrograms(ctx, applied)
 	if err != nil {
@@ -126,7 +129,7 @@ func (v *session) repair(ctx context.Context, drift *replies) error {
 		repairs = append(repairs, "a program in /opt/machina was missing or changed")
 	}
 	// configure says what to do about a goal that is lost.
-	if repairs == nil && !drift.has("goal_lost") {
+	if repairs == nil && !drift.Has("goal_lost") {
 		return nil
 	}
 	j := v.job("repair", "configure", "services", "register", "host")

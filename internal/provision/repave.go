@@ -6,6 +6,7 @@ import (
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/failure"
 	"unbounded-kube.io/machina/internal/goal"
+	"unbounded-kube.io/machina/internal/provision/hostrecord"
 )
 
 // Repave is the reset that acts on a value of repaveCounter. It wipes no host that could not join again with Goal,
@@ -25,20 +26,20 @@ func (op Repave) run(ctx context.Context, v *session) error {
 	return v.wipe(ctx, hooks)
 }
 
-func (op Repave) isDone(r *Record) bool {
-	return r.Applied.isForeign() || r.State != Resetting && r.Operations.RepaveCounter >= op.Counter
+func (op Repave) isDone(r *hostrecord.Record) bool {
+	return r.Applied.IsForeign() || r.State != hostrecord.Resetting && r.Operations.RepaveCounter >= op.Counter
 }
 
 func (op Repave) check(ctx context.Context, v *session) ([]hook, error) {
 	v.goal, v.adopts = op.Goal, op.Adopt
 	hooks, err := Reset{op.Goal.Spec.Hooks}.check(ctx, v, "preflight_after_reset")
-	if r := v.record; err != nil || r == nil || r.State == Resetting || op.isDone(r) {
+	if r := v.record; err != nil || r == nil || r.State == hostrecord.Resetting || op.isDone(r) {
 		return nil, err
 	}
-	if v.record.Displaces && !op.Adopt && v.facts.has("other_kubelet") {
+	if v.record.Displaces && !op.Adopt && v.facts.Has("other_kubelet") {
 		return nil, failure.Errorf(v1alpha3.ReasonSpecInvalid, "the host still has its kubelet from before the adoption; set spec.adopt again, or uninstall that kubelet")
 	}
-	if err := v.preflight(); err != nil {
+	if err := v.preflight().Check(); err != nil {
 		return nil, err
 	}
 	if _, _, err := v.checkWayIn(ctx); err != nil {

@@ -6,6 +6,7 @@ import (
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/failure"
+	"unbounded-kube.io/machina/internal/provision/hostrecord"
 )
 
 // Reset removes what machina put on the host. It needs no free space.
@@ -13,7 +14,7 @@ type Reset struct{ Hooks []v1alpha3.Hook }
 
 func (op Reset) run(ctx context.Context, v *session) error {
 	hooks, err := op.check(ctx, v)
-	if err != nil || v.record == nil || v.record.Applied.isForeign() {
+	if err != nil || v.record == nil || v.record.Applied.IsForeign() {
 		return err // a node that is still another tool's is for Release
 	}
 	return v.wipe(ctx, hooks)
@@ -35,11 +36,11 @@ func (op Reset) check(ctx context.Context, v *session, steps ...string) ([]hook,
 		return nil, nil // it holds nothing of this Machine's
 	case err != nil:
 		return nil, err
-	case v.record == nil && v.facts.has("installed"):
-		return nil, failure.Errorf(v1alpha3.ReasonResetBlocked, "the host has machina's kubelet but %s is gone, so machina cannot tell what to remove; clean it by hand as docs/upgrades.md describes", recordPath)
+	case v.record == nil && v.facts.Has("installed"):
+		return nil, failure.Errorf(v1alpha3.ReasonResetBlocked, "the host has machina's kubelet but %s is gone, so machina cannot tell what to remove; clean it by hand as docs/upgrades.md describes", hostrecord.Path)
 	case v.record == nil && v.Node.Live && !v.runsNode():
 		return nil, failure.Errorf(v1alpha3.ReasonRecordLost, "Node %s is reporting, but machina has installed nothing on the host at ssh.host, so it is another host; correct ssh.host", v.Owner.NodeName)
-	case v.record == nil || v.record.State == Resetting:
+	case v.record == nil || v.record.State == hostrecord.Resetting:
 		return nil, nil
 	}
 	if _, err := v.run(ctx, v.script("check", "disk").call("check_writable", changedDirectories...)); err != nil {
@@ -50,7 +51,7 @@ func (op Reset) check(ctx context.Context, v *session, steps ...string) ([]hook,
 
 func (v *session) wipe(ctx context.Context, hooks []hook) error {
 	next := *v.record
-	next.State = Resetting
+	next.State = hostrecord.Resetting
 	socket := next.Applied.Socket
 	var credentials []string
 	if old := next.Adopted; old != nil {
@@ -58,6 +59,6 @@ func (v *session) wipe(ctx context.Context, hooks []hook) error {
 	}
 	j := v.job("reset", "hook", "claim", "disk", "stop", "tools", "configure", "host", "guard", "wipe")
 	v.addHooks(j, hooks)
-	j.call("begin_reset", next.text()).call("stop_node", socket).call("unmount", socket).call("disarm_guard").call("drop_host").call("wipe", credentials...)
+	j.call("begin_reset", next.Text()).call("stop_node", socket).call("unmount", socket).call("disarm_guard").call("drop_host").call("wipe", credentials...)
 	return v.runJob(ctx, j)
 }

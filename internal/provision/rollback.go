@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/provision/hostrecord"
 )
 
 // RollBack goes back to what the host had before it was switched to Settings and NodeIP.
@@ -51,22 +52,22 @@ func (op RollBack) run(ctx context.Context, v *session) error {
 	return v.apply(ctx)
 }
 
-func (op RollBack) blame(v *session) (v1alpha3.Fault, *RolledBack) {
+func (op RollBack) blame(v *session) (v1alpha3.Fault, *hostrecord.RolledBack) {
 	fault, message := op.Fault, op.Cause
-	switch route := v.checkAPIServerRoute(); {
-	case diskIsFull(v.facts.replies):
+	switch route := v.preflight().RouteProblem(); {
+	case diskIsFull(v.facts.Replies):
 		fault, message = v1alpha3.FaultHost, message+"; the disk under /var/lib/kubelet is full"
 	case fault == v1alpha3.FaultHost:
-	case op.WasWell && v.facts.has("kubelet_down"):
+	case op.WasWell && v.facts.Has("kubelet_down"):
 		fault = v1alpha3.FaultSettings // no outage makes kubelet exit
 	case route != "":
 		fault, message = v1alpha3.FaultOutage, message+"; "+route
 	}
-	return fault, &RolledBack{Settings: op.Settings, NodeIP: op.NodeIP, Message: message + v.kubeletsLastWords()}
+	return fault, &hostrecord.RolledBack{Settings: op.Settings, NodeIP: op.NodeIP, Message: message + v.kubeletsLastWords()}
 }
 
 func (v *session) kubeletsLastWords() string {
-	lines := strings.Split(v.hide.clean(v.facts.text("kubelet_log")), "\n")
+	lines := strings.Split(v.hide.Clean(v.facts.Text("kubelet_log")), "\n")
 	// What comes before the unit's last stop on request is the old kubelet's.
 	for i, line := range slices.Backward(lines) {
 		if strings.HasPrefix(line, "Stopping ") {
@@ -78,7 +79,7 @@ func (v *session) kubeletsLastWords() string {
 	if log := lastLines(strings.Join(slices.Compact(lines), "\n"), 6); log != "" {
 		return "\nThe end of kubelet's log:\n" + log
 	}
-	if exit := lastExit(v.facts.replies, "kubelet"); exit != "" {
+	if exit := lastExit(v.facts.Replies, "kubelet"); exit != "" {
 		return "\nkubelet stopped" + exit
 	}
 	return ""

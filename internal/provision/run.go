@@ -9,6 +9,7 @@ import (
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/excerpt"
 	"unbounded-kube.io/machina/internal/goal"
+	"unbounded-kube.io/machina/internal/provision/redact"
 )
 
 // RunOutcome is how far a host has come in a MachineOperation.
@@ -81,8 +82,8 @@ func (op Run) readOutcome(ctx context.Context, v *session) error {
 	if err != nil {
 		return err
 	}
-	o := &RunOutcome{Begun: out.has("begun") || out.has("running"), Output: v.scriptOutput(out.text("output")), RebootFrom: word(out.last("reboot_from"))}
-	switch exit := word(out.last("script_exit")); {
+	o := &RunOutcome{Begun: out.Has("begun") || out.Has("running"), Output: v.scriptOutput(out.Text("output")), RebootFrom: redact.Word(out.Last("reboot_from"))}
+	switch exit := redact.Word(out.Last("script_exit")); {
 	case op.TimeoutSeconds == 0 || exit == "0":
 	case exit == "timeout":
 		o.Failure = fmt.Sprintf("the script was stopped after %s", op.Timeout())
@@ -91,12 +92,12 @@ func (op Run) readOutcome(ctx context.Context, v *session) error {
 		if last := lastLines(o.Output, 1); last != "" {
 			o.Failure += ": " + excerpt.Head(last, 200)
 		}
-	case out.has("running") || !o.Begun:
+	case out.Has("running") || !o.Begun:
 		o.needsScript = true
 	default:
 		o.Failure = "the script was interrupted, for example by a reboot, and is not run again"
 	}
-	needsReboot := op.Reboot == v1alpha3.RebootAlways || op.mayReboot() && v.facts.has("reboot_required")
+	needsReboot := op.Reboot == v1alpha3.RebootAlways || op.mayReboot() && v.facts.Has("reboot_required")
 	if o.RebootFrom != "" {
 		needsReboot = o.RebootFrom == v.bootID()
 	}
@@ -105,13 +106,13 @@ func (op Run) readOutcome(ctx context.Context, v *session) error {
 	return nil
 }
 
-// scriptOutput takes the end of the job's log. If that was cut, its first line could hold the end of a secret.
+// scriptOutput takes the end of the job's log.
 func (v *session) scriptOutput(log string) string {
 	text, whole := strings.CutPrefix(log, "==> script\n")
 	if !whole && log != "" {
-		text = "…" + log[min(strings.IndexByte(log+"\n", '\n'), 256):]
+		text = redact.DropCutLine(log)
 	}
-	return excerpt.Tail(v.hide.clean(text), maxLog)
+	return excerpt.Tail(v.hide.Clean(text), maxLog)
 }
 
 // PrepareRun finds out whether a Run has anything left to do, and whether the node could come back from it.
@@ -130,7 +131,7 @@ func (op PrepareRun) run(ctx context.Context, v *session) error {
 	case op.Run.mayReboot():
 		return op.check(ctx, v)
 	}
-	if err := v.checkRoute(op.IgnorePreflight); err != nil {
+	if err := v.preflight().CheckRoute(op.IgnorePreflight); err != nil {
 		return err
 	}
 	_, err := v.run(ctx, v.script("check", "disk").call("check_room", stateDirectory))

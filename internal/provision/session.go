@@ -6,13 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/excerpt"
 	"unbounded-kube.io/machina/internal/failure"
 	"unbounded-kube.io/machina/internal/goal"
+	"unbounded-kube.io/machina/internal/provision/facts"
+	"unbounded-kube.io/machina/internal/provision/hostrecord"
+	"unbounded-kube.io/machina/internal/provision/redact"
+	"unbounded-kube.io/machina/internal/provision/reply"
 	"unbounded-kube.io/machina/internal/reach"
 )
 
@@ -21,16 +24,16 @@ type session struct {
 	*MachineProvisioner
 	Request
 	conn     *reach.Conn
-	hide     redactor
+	hide     redact.Redactor
 	progress *tracker
 
 	// goal is the one that the operation installs or checks, if any.
 	goal *goal.Goal
 	// adopts says that the Machine asks for it, so that a join may set another tool's stopped kubelet aside.
 	adopts bool
-	facts  *facts
+	facts  *facts.Facts
 	// record is this Machine's, and recordText is what the host holds now, against which every change is checked.
-	record     *Record
+	record     *hostrecord.Record
 	recordText string
 
 	token      string
@@ -42,7 +45,7 @@ type session struct {
 	cautions   []string
 	checked    bool
 	needsDrain bool
-	rolledBack *RolledBack
+	rolledBack *hostrecord.RolledBack
 	fault      v1alpha3.Fault
 	runOutcome *RunOutcome
 }
@@ -53,12 +56,12 @@ func (p *MachineProvisioner) newSession(conn *reach.Conn, req Request) *session 
 		progress.Host = v.hostFacts()
 		req.Observer.Progress(progress)
 	}}
-	v.hide.add(req.Target.Secrets()...)
-	v.hide.add(req.Secrets...)
-	v.hide.addPasswordOf(p.Config.Artifacts.Mirror)
-	v.hide.addPasswordOf(req.Proxy.HTTP)
-	v.hide.addPasswordOf(req.Proxy.HTTPS)
-	v.hide.spare(req.Target.String(), req.Owner.Name, req.Owner.NodeName)
+	v.hide.Add(req.Target.Secrets()...)
+	v.hide.Add(req.Secrets...)
+	v.hide.AddPasswordOf(p.Config.Artifacts.Mirror)
+	v.hide.AddPasswordOf(req.Proxy.HTTP)
+	v.hide.AddPasswordOf(req.Proxy.HTTPS)
+	v.hide.Spare(req.Target.String(), req.Owner.Name, req.Owner.NodeName)
 	return v
 }
 
@@ -70,16 +73,16 @@ func (v *session) report(err error) Report {
 	}
 	if v.facts != nil {
 		r.Host, r.Record = v.hostFacts(), v.record
-		r.KubeletStarted, r.KubeletDown = v.facts.kubeletStarted, v.facts.has("kubelet_down")
+		r.KubeletStarted, r.KubeletDown = v.facts.KubeletStarted, v.facts.Has("kubelet_down")
 		r.RebootPending = v.record != nil && v.record.RebootFrom != "" && v.record.RebootFrom == v.bootID()
-		r.CertificateLost = v.facts.certificateLost && !v.registered
+		r.CertificateLost = v.facts.CertificateLost && !v.registered
 	}
 	return r
 }
 
 func (v *session) displaces() bool { return v.adopts || v.record != nil && v.record.Displaces }
 
-func (v *session) bootID() string { return word(v.facts.last("boot")) }
+func (v *session) bootID() string { return redact.Word(v.facts.Last("boot")) }
 
 // runsNode reports whether the Node's kubelet last reported from this very boot of this host.
 func (v *session) runsNode() bool { return v.bootID() == v.Node.BootID }
@@ -90,32 +93,32 @@ func (v *session) script(name string, files ...string) *script {
 }
 
 // run runs a short script while the connection waits. Anything that must outlive the connection is a job.
-func (v *session) run(ctx context.Context, s *script) (*replies, error) {
+func (v *session) run(ctx context.Context, s *script) (*reply.Replies, error) {
 	limit := v.Config.ProvisioningTimeout
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, timedOut(s.name, limit, ""))
 	defer cancel()
-	out := &replies{}
+	out := &reply.Replies{}
 	return out, v.exchange(ctx, s.name, reach.Command{Script: s.String()}, out)
 }
 
 // exchange runs a command, and follows the record through whatever the command did to it.
-func (v *session) exchange(ctx context.Context, step string, cmd reach.Command, out *replies) error {
+func (v *session) exchange(ctx context.Context, step string, cmd reach.Command, out *reply.Replies) error {
 	cmd.Output = out
 	code, err := v.conn.Run(ctx, cmd)
-	out.endLine()
-	if out.has("record") {
-		err = cmp.Or(v.takeRecord(out.last("record")), err)
+	out.EndLine()
+	if out.Has("record") {
+		err = cmp.Or(v.takeRecord(out.Last("record")), err)
 	}
-	if out.has("kubelet_started") && v.facts != nil {
-		v.facts.kubeletStarted = time.Unix(out.number("kubelet_started"), 0)
+	if out.Has("kubelet_started") && v.facts != nil {
+		v.facts.KubeletStarted = time.Unix(out.Number("kubelet_started"), 0)
 	}
 	switch {
 	case err != nil:
 		return err
-	case out.has("record_changed"):
+	case out.Has("record_changed"):
 		return errRecordChanged
 	case code != 0:
-		return stepFailed(step, fmt.Sprint(code), out, v.hide.clean(string(out.other)))
+		return stepFailed(step, fmt.Sprint(code), out, v.hide.Clean(out.Other()))
 	case v.record == nil && !slices.Contains([]string{"inspect", "survey", "reset"}, step):
 		return errRecordLost
 	}
@@ -123,11 +126,11 @@ func (v *session) exchange(ctx context.Context, step string, cmd reach.Command, 
 }
 
 // saveRecord runs s, and then replaces the record.
-func (v *session) saveRecord(ctx context.Context, s *script, next Record) error {
-	if _, err := v.run(ctx, s.call("save_record", next.text())); err != nil {
+func (v *session) saveRecord(ctx context.Context, s *script, next hostrecord.Record) error {
+	if _, err := v.run(ctx, s.call("save_record", next.Text())); err != nil {
 		return err
 	}
-	if v.recordText != next.text() {
+	if v.recordText != next.Text() {
 		return failure.Errorf(v1alpha3.ReasonStepFailed, "the host did not store machina's state in /var/lib/machina/record.json; check its disk, and who else has root on it")
 	}
 	return nil
@@ -139,63 +142,30 @@ func (v *session) takeRecord(text string) error {
 	if text == "" {
 		return nil
 	}
-	record, err := parseRecord(text)
+	record, err := hostrecord.Parse(text)
 	switch {
 	case err != nil:
 		return err
-	case !record.Cluster.same(clusterID(v.Cluster)) && (v.facts == nil || v.nodeOfThisCluster() != record.Node):
-		return failure.Errorf(v1alpha3.ReasonHostInUse, "%w: Machine %s of the cluster at %s; delete that Machine first", errNotOurs, record.Machine, word(record.Cluster.Endpoint))
+	case !record.Cluster.Same(hostrecord.IDOf(v.Cluster)) && (v.facts == nil || v.nodeOfThisCluster() != record.Node):
+		return failure.Errorf(v1alpha3.ReasonHostInUse, "%w: Machine %s of the cluster at %s; delete that Machine first", errNotOurs, record.Machine, redact.Word(record.Cluster.Endpoint))
 	case record.Machine != v.Owner.Name:
 		return failure.Errorf(v1alpha3.ReasonHostInUse, "%w: Machine %s; correct ssh.host, or delete that Machine, which resets the host", errNotOurs, record.Machine)
-	case record.State == Joined && record.Node != v.Owner.NodeName:
+	case record.State == hostrecord.Joined && record.Node != v.Owner.NodeName:
 		// Believing it would let a host choose the name for which it is given a certificate.
 		return errOtherNodeName(record)
 	}
 	if back := record.RolledBack; back != nil {
-		back.Message = excerpt.Head(v.hide.clean(back.Message), maxMessage)
+		back.Message = excerpt.Head(v.hide.Clean(back.Message), maxMessage)
 	}
-	if v.facts != nil && v.facts.has("resetting") {
-		record.State = Resetting // the disk was too full to write that
+	if v.facts != nil && v.facts.Has("resetting") {
+		record.State = hostrecord.Resetting // the disk was too full to write that
 	}
 	v.record = record
 	return nil
 }
 
-func errOtherNodeName(r *Record) error {
+func errOtherNodeName(r *hostrecord.Record) error {
 	return failure.Errorf(v1alpha3.ReasonHostInUse, "the host joined as Node %s; create the Machine with that name in kubernetes.nodeRef", r.Node)
 }
 
 var errNotOurs = errors.New("the host already has an owner")
-
-// scriptReasons are those that a script may give. A host cannot make up others.
-var scriptReasons = []v1alpha3.Reason{
-	v1alpha3.ReasonArtifactUnavailable, v1alpha3.ReasonTimedOut, v1alpha3.ReasonJoinTimedOut, v1alpha3.ReasonResetBlocked,
-}
-
-// stepFailed starts with the last line that the step printed. That is usually the cause, and a table shows only a message's start.
-func stepFailed(step, code string, out *replies, output string) error {
-	reason := v1alpha3.Reason(out.last("reason"))
-	if !slices.Contains(scriptReasons, reason) {
-		reason = v1alpha3.ReasonStepFailed
-	}
-	end := lastLines(output, 8)
-	if end == "" {
-		return failure.Errorf(reason, "step %s failed with exit code %s, and printed nothing", step, code)
-	}
-	lastLine := strings.LastIndexByte(end, '\n') + 1
-	cause, earlier := strings.TrimSpace(end[lastLine:]), strings.TrimSpace(end[:lastLine])
-	return failure.Errorf(reason, "%s (step %s failed with exit code %s)%s", cause, step, code, outputSection("Earlier output", earlier))
-}
-
-func timedOut(step string, limit time.Duration, output string) error {
-	return failure.Errorf(v1alpha3.ReasonTimedOut, "timed out after %s in step %s; find out what it waits for on the host, or raise provisioningTimeout%s",
-		limit, step, outputSection("Last output", lastLines(output, 8)))
-}
-
-// outputSection appends a step's output to a message, under a title. It is empty if the output is.
-func outputSection(title, output string) string {
-	if output == "" {
-		return ""
-	}
-	return "\n" + title + ":\n" + output
-}

@@ -10,17 +10,18 @@ import (
 	"unbounded-kube.io/machina/internal/artifact"
 	"unbounded-kube.io/machina/internal/failure"
 	"unbounded-kube.io/machina/internal/goal"
+	"unbounded-kube.io/machina/internal/provision/hostrecord"
 )
 
 func (v *session) node(address, socket string) goal.Node {
 	n := goal.Node{
 		Goal: v.goal, Name: v.Owner.NodeName, ProviderID: v.Owner.ProviderID, Cluster: v.Cluster, Address: address, Socket: socket,
-		ResolvedStub: v.facts != nil && v.facts.has("resolved"), Displaces: v.displaces(),
+		ResolvedStub: v.facts != nil && v.facts.Has("resolved"), Displaces: v.displaces(),
 	}
 	if v.record != nil && v.record.Adopted != nil {
 		n.ProviderID, n.LocalEndpoint = v.record.Adopted.ProviderID, v.record.Adopted.LocalEndpoint
 	}
-	if socket != "" && v.facts.ofRuntime("cgroup_driver", socket) == "cgroupfs" {
+	if socket != "" && v.facts.OfRuntime("cgroup_driver", socket) == "cgroupfs" {
 		n.CgroupDriver = "cgroupfs"
 	}
 	return n
@@ -28,7 +29,7 @@ func (v *session) node(address, socket string) goal.Node {
 
 // parcel is the goal, made ready for one host.
 type parcel struct {
-	Install
+	hostrecord.Install
 	files    []goal.File
 	programs []program
 	// crictl is empty, or holds the one program that the node can do without.
@@ -37,19 +38,19 @@ type parcel struct {
 
 // pack renders the goal and fetches its programs. It changes nothing on the host.
 func (v *session) pack(ctx context.Context) (*parcel, error) {
-	var inUse Install
-	if v.record != nil && (v.record.Applied.NodeIP == v.goal.NodeIP || v.record.Applied.isForeign()) {
+	var inUse hostrecord.Install
+	if v.record != nil && (v.record.Applied.NodeIP == v.goal.NodeIP || v.record.Applied.IsForeign()) {
 		inUse.Address = v.record.Applied.Address
 	}
 	if v.goal.Spec.Runtime.UseExisting {
 		if v.record != nil {
 			inUse.Socket = v.record.Applied.Socket
 		}
-		inUse.Socket = cmp.Or(inUse.Socket, v.existingSocket(), goal.ContainerdSocket)
+		inUse.Socket = cmp.Or(inUse.Socket, v.facts.ExistingSocket(), goal.ContainerdSocket)
 	}
-	address, err := v.facts.chooseAddress(v.goal.NodeIP, inUse.Address)
+	address, err := v.facts.ChooseAddress(v.goal.NodeIP, inUse.Address)
 	if err != nil {
-		if !v.ignores(v1alpha3.CheckNodeIP) {
+		if !v.preflight().Ignores(v1alpha3.CheckNodeIP) {
 			return nil, failure.Errorf(v1alpha3.ReasonPreflightFailed, "[%s] %w", v1alpha3.CheckNodeIP, err)
 		}
 		address = "" // kubelet picks one
@@ -64,7 +65,7 @@ func (v *session) pack(ctx context.Context) (*parcel, error) {
 		Release v1alpha3.Release
 		Salt    string // for the Secrets among the files
 	}{files, v.goal.Release, v.goal.Settings})
-	return &parcel{files: files, programs: programs, crictl: v.fetchCrictl(ctx), Install: Install{
+	return &parcel{files: files, programs: programs, crictl: v.fetchCrictl(ctx), Install: hostrecord.Install{
 		Tree: tree, Settings: v.goal.Settings, NodeIP: v.goal.NodeIP, Address: address,
 		Release: v.goal.Release, Programs: len(programs), Socket: inUse.Socket, Host: v.goal.Host,
 	}}, nil
@@ -72,13 +73,13 @@ func (v *session) pack(ctx context.Context) (*parcel, error) {
 
 // store saves the record, and puts the parcel on the host beside what is in use.
 // On a host without a record this is the claim, which only one Machine can win.
-func (v *session) store(ctx context.Context, p *parcel, next Record) error {
+func (v *session) store(ctx context.Context, p *parcel, next hostrecord.Record) error {
 	s := v.script("store", "claim", "stage", "deliver")
 	switch {
 	case v.record == nil:
-		s.call("save_record", next.text(), "note_what_is_here")
-	case next.text() != v.recordText:
-		s.call("save_record", next.text())
+		s.call("save_record", next.Text(), "note_what_is_here")
+	case next.Text() != v.recordText:
+		s.call("save_record", next.Text())
 	default:
 		s.call("check_record")
 	}
@@ -97,7 +98,7 @@ func (v *session) store(ctx context.Context, p *parcel, next Record) error {
 	if paths != nil {
 		s.call("may_displace", paths...)
 	}
-	for _, ref := range Refs(p.Release, v.facts.arch) {
+	for _, ref := range Refs(p.Release, v.facts.Arch) {
 		s.call("goal_release", string(ref.Component), ref.Version)
 	}
 	for _, crictl := range p.crictl {
@@ -107,8 +108,8 @@ func (v *session) store(ctx context.Context, p *parcel, next Record) error {
 }
 
 // completePrograms delivers those of a stored goal that are missing or damaged.
-func (v *session) completePrograms(ctx context.Context, install Install) (delivered bool, err error) {
-	if v.facts.intactPrograms(install.Release) >= install.Programs {
+func (v *session) completePrograms(ctx context.Context, install hostrecord.Install) (delivered bool, err error) {
+	if v.intactPrograms(install.Release) >= install.Programs {
 		return false, nil
 	}
 	programs, err := v.fetch(ctx, install.Release)

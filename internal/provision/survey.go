@@ -3,7 +3,6 @@ package provision
 import (
 	"cmp"
 	"context"
-	"crypto/x509"
 	"path"
 	"regexp"
 	"slices"
@@ -12,6 +11,8 @@ import (
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/failure"
 	"unbounded-kube.io/machina/internal/goal"
+	"unbounded-kube.io/machina/internal/provision/redact"
+	"unbounded-kube.io/machina/internal/provision/reply"
 )
 
 // Survey is what a host shows of a kubelet that another tool set up, and that machina could take over.
@@ -43,7 +44,7 @@ func (p *MachineProvisioner) Survey(ctx context.Context, req Request, g *goal.Go
 		v.Owner.Name, v.Owner.NodeName = name, name
 		err = v.takeRecord(v.recordText)
 	}
-	if err == nil && v.record != nil && !v.record.Applied.isForeign() {
+	if err == nil && v.record != nil && !v.record.Applied.IsForeign() {
 		err = notAdoptable("machina's kubelet runs there already; if its Machine is gone, create it again, with spec.adopt if that was set")
 	}
 	if err != nil {
@@ -68,8 +69,8 @@ func (v *session) survey(ctx context.Context) (s Survey, err error) {
 	if err != nil {
 		return s, err
 	}
-	s.NodeName, s.Version = v.nodeOfThisCluster(), strings.TrimPrefix(out.last("kubelet_version"), "Kubernetes ")
-	s.Kubelet = goal.ParseCommandLine(strings.Split(strings.TrimSuffix(out.text("command_line"), "\x00"), "\x00")[1:])
+	s.NodeName, s.Version = v.nodeOfThisCluster(), strings.TrimPrefix(out.Last("kubelet_version"), "Kubernetes ")
+	s.Kubelet = goal.ParseCommandLine(strings.Split(strings.TrimSuffix(out.Text("command_line"), "\x00"), "\x00")[1:])
 	if err := v.checkForeignKubelet(s, out); err != nil {
 		return s, err
 	}
@@ -82,26 +83,26 @@ func (v *session) survey(ctx context.Context) (s Survey, err error) {
 	case !plainPath.MatchString(s.Kubelet.Socket()):
 		return s, notAdoptable("its runtime is not at a plain Unix socket")
 	}
-	address, _ := v.facts.chooseAddress("", "") // empty, if nothing routes to the API server
+	address, _ := v.facts.ChooseAddress("", "") // empty, if nothing routes to the API server
 	s.Host = v.node(address, s.Kubelet.Socket())
-	return s, v.preflight(v1alpha3.CheckSystemd, v1alpha3.CheckLibc, v1alpha3.CheckArchitecture, v1alpha3.CheckTools, v1alpha3.CheckDiskSpace, v1alpha3.CheckAPIServerRoute)
+	return s, v.preflight().Check(v1alpha3.CheckSystemd, v1alpha3.CheckLibc, v1alpha3.CheckArchitecture, v1alpha3.CheckTools, v1alpha3.CheckDiskSpace, v1alpha3.CheckAPIServerRoute)
 }
 
-func (v *session) checkForeignKubelet(s Survey, out *replies) error {
+func (v *session) checkForeignKubelet(s Survey, out *reply.Replies) error {
 	root, certificates := cmp.Or(s.Kubelet.Flag("root-dir"), "/var/lib/kubelet"), cmp.Or(s.Kubelet.Flag("cert-dir"), "/var/lib/kubelet/pki")
 	switch {
-	case out.has("distribution"):
-		return notAdoptable("it runs %s, whose kubelet cannot be replaced alone; remove that, and join the host", word(out.last("distribution")))
-	case !out.has("command_line"):
+	case out.Has("distribution"):
+		return notAdoptable("it runs %s, whose kubelet cannot be replaced alone; remove that, and join the host", redact.Word(out.Last("distribution")))
+	case !out.Has("command_line"):
 		return notAdoptable("kubelet.service is not running there; start it, or if this is another host than the Node's, correct the address")
 	case path.Clean(root) != "/var/lib/kubelet" || path.Clean(certificates) != "/var/lib/kubelet/pki":
-		return notAdoptable("its kubelet keeps its data in %s and %s, and machina's uses /var/lib/kubelet; drain and reset the node, and join the host", word(root), word(certificates))
-	case len(v.facts.certificate) == 0:
+		return notAdoptable("its kubelet keeps its data in %s and %s, and machina's uses /var/lib/kubelet; drain and reset the node, and join the host", redact.Word(root), redact.Word(certificates))
+	case len(v.facts.Certificate) == 0:
 		return notAdoptable("its kubelet has no certificate in /var/lib/kubelet/pki; set rotateCertificates in its config, and restart it")
 	case s.NodeName == "":
 		return notAdoptable("its kubelet's certificate has expired, or it is a node of another cluster")
 	case !plainVersion.MatchString(s.Version):
-		return notAdoptable("its kubelet is %s, which is not a release of Kubernetes itself", word(s.Version))
+		return notAdoptable("its kubelet is %s, which is not a release of Kubernetes itself", redact.Word(s.Version))
 	case !plainPath.MatchString(s.Kubelet.Flag("kubeconfig")):
 		return notAdoptable("its kubelet's --kubeconfig is not a plain, absolute path")
 	}
@@ -114,33 +115,18 @@ func (v *session) readForeignConfig(ctx context.Context, s *Survey) error {
 		return err
 	}
 	var texts []string
-	for _, text := range out.all("kubelet_config") {
-		texts = append(texts, decodeText(text))
+	for _, text := range out.All("kubelet_config") {
+		texts = append(texts, reply.Decode(text))
 	}
 	if err := s.Kubelet.ReadConfig(texts); err != nil {
-		return notAdoptable("its kubelet's config cannot be read: %s", word(err.Error()))
+		return notAdoptable("its kubelet's config cannot be read: %s", redact.Word(err.Error()))
 	}
 	out, err = v.run(ctx, v.script("survey", "survey").call("list_static_pods", s.Kubelet.StaticPodPath()))
-	for _, name := range out.all("static_pod") {
-		s.StaticPods = append(s.StaticPods, word(name))
+	for _, name := range out.All("static_pod") {
+		s.StaticPods = append(s.StaticPods, redact.Word(name))
 	}
 	return err
 }
 
-// nodeOfThisCluster is the name in kubelet's certificate, if the cluster has issued that and it is still good.
-func (v *session) nodeOfThisCluster() string {
-	chain := v.facts.certificate
-	if len(chain) == 0 {
-		return ""
-	}
-	options := x509.VerifyOptions{Roots: x509.NewCertPool(), Intermediates: x509.NewCertPool(), KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}}
-	options.Roots.AppendCertsFromPEM(v.Cluster.ClientCA)
-	for _, issuer := range chain[1:] {
-		options.Intermediates.AddCert(issuer)
-	}
-	name, isNode := strings.CutPrefix(chain[0].Subject.CommonName, "system:node:")
-	if _, err := chain[0].Verify(options); err != nil || !isNode {
-		return ""
-	}
-	return name
-}
+// nodeOfThisCluster is empty unless the host has a good certificate from this cluster.
+func (v *session) nodeOfThisCluster() string { return v.facts.NodeName(v.Cluster.ClientCA) }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"unbounded-kube.io/machina/internal/excerpt"
+	"unbounded-kube.io/machina/internal/provision/redact"
+	"unbounded-kube.io/machina/internal/provision/reply"
 )
 
 const diskFullKiB = 100 << 10
@@ -18,36 +20,36 @@ var (
 	systemdOwn = regexp.MustCompile(`^(Started|Starting|Stopped|Stopping|Failed to start) |^(kubelet|containerd)\.service: `)
 )
 
-func diskIsFull(out *replies) bool {
-	return out.last("free_kib") != "" && out.number("free_kib") < diskFullKiB
+func diskIsFull(out *reply.Replies) bool {
+	return out.Last("free_kib") != "" && out.Number("free_kib") < diskFullKiB
 }
 
 // readTrouble says, from the replies of diagnose.sh, why a node is not Ready.
-func (v *session) readTrouble(out *replies) string {
-	if !out.has("free_kib") {
+func (v *session) readTrouble(out *reply.Replies) string {
+	if !out.Has("free_kib") {
 		return ""
 	}
 	var causes []string
 	if diskIsFull(out) {
 		causes = append(causes, "the disk under /var/lib/kubelet is full")
 	}
-	if v.facts.certificateLost {
+	if v.facts.CertificateLost {
 		causes = append(causes, "kubelet's certificate has expired or is gone")
 	}
-	for _, line := range out.all("unit_down") {
+	for _, line := range out.All("unit_down") {
 		unit, _, _ := strings.Cut(line, " ")
-		causes = append(causes, unit+" is not running"+cmp.Or(lastWords(out.text(unit+"_log"), false), lastExit(out, unit)))
+		causes = append(causes, unit+" is not running"+cmp.Or(lastWords(out.Text(unit+"_log"), false), lastExit(out, unit)))
 	}
 	if causes == nil {
-		causes = append(causes, "kubelet is running"+lastWords(out.text("kubelet_log"), true))
+		causes = append(causes, "kubelet is running"+lastWords(out.Text("kubelet_log"), true))
 	}
-	return excerpt.Head(v.hide.clean(strings.Join(causes, "; ")), 1000)
+	return excerpt.Head(v.hide.Clean(strings.Join(causes, "; ")), 1000)
 }
 
 // lastExit is all that can be said of a unit that printed nothing.
-func lastExit(out *replies, unit string) string {
-	if exit := out.last(unit + "_exit"); exit != "" {
-		return ", having printed nothing; it exited with " + word(exit)
+func lastExit(out *reply.Replies, unit string) string {
+	if exit := out.Last(unit + "_exit"); exit != "" {
+		return ", having printed nothing; it exited with " + redact.Word(exit)
 	}
 	return ""
 }

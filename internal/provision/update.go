@@ -6,7 +6,11 @@ import (
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/goal"
+	"unbounded-kube.io/machina/internal/provision/hostrecord"
+	"unbounded-kube.io/machina/internal/provision/reply"
 )
+
+const stateDirectory = "/var/lib/machina"
 
 // changedDirectories are where an update writes.
 var changedDirectories = []string{stateDirectory, "/opt/machina", "/etc/machina", "/etc/systemd/system"}
@@ -30,12 +34,12 @@ func (op PrepareUpdate) run(ctx context.Context, v *session) error {
 		return err
 	}
 	if v.goal.OnlyMoves {
-		if err := v.checkRoute(v.goal.Spec.IgnorePreflight); err != nil {
+		if err := v.preflight().CheckRoute(v.goal.Spec.IgnorePreflight); err != nil {
 			return err
 		}
 		return v.stageAndTry(ctx)
 	}
-	if err := v.preflight(v1alpha3.CheckCgroups, v1alpha3.CheckLeftovers, v1alpha3.CheckAPIServerRoute); err != nil {
+	if err := v.preflight().Check(v1alpha3.CheckCgroups, v1alpha3.CheckLeftovers, v1alpha3.CheckAPIServerRoute); err != nil {
 		return err
 	}
 	if err := v.checkTakeover(ctx); err != nil {
@@ -62,7 +66,7 @@ func (v *session) stageAndTry(ctx context.Context) error {
 
 // stage leaves the goal in the record's Staged.
 func (v *session) stage(ctx context.Context) error {
-	if s := v.record.Staged; s != nil && v.goal.Is(s.Settings, s.NodeIP) && v.facts.intactPrograms(s.Release) >= s.Programs {
+	if s := v.record.Staged; s != nil && v.goal.Is(s.Settings, s.NodeIP) && v.intactPrograms(s.Release) >= s.Programs {
 		return nil
 	}
 	parcel, err := v.pack(ctx)
@@ -79,22 +83,22 @@ func (v *session) stage(ctx context.Context) error {
 }
 
 // try has the programs of the session's goal, which is stored, load their config.
-func (v *session) try(ctx context.Context, install Install) error {
+func (v *session) try(ctx context.Context, install hostrecord.Install) error {
 	_, err := v.run(ctx, v.script("check", "trial", "host").call("try_host", install.Tree).call("try_goal", append([]string{install.Tree}, v.goal.KubeletArgs()...)...))
 	return err
 }
 
-func (v *session) findIfDrainIsNeeded(ctx context.Context, from, to Install) error {
+func (v *session) findIfDrainIsNeeded(ctx context.Context, from, to hostrecord.Install) error {
 	fromConfig, toConfig, err := v.kubeletConfigs(ctx, from, to)
 	v.needsDrain = goal.NeedsDrain(fromConfig, toConfig) || goal.ChangesPrograms(from.Release, to.Release)
 	return err
 }
 
 // kubeletConfigs are both empty if the host has lost either.
-func (v *session) kubeletConfigs(ctx context.Context, from, to Install) (fromConfig, toConfig string, err error) {
+func (v *session) kubeletConfigs(ctx context.Context, from, to hostrecord.Install) (fromConfig, toConfig string, err error) {
 	out, err := v.run(ctx, v.script("check", "checkpoints").call("kubelet_configs", from.Tree, to.Tree))
-	if configs := out.all("kubelet_config"); len(configs) == 2 {
-		return decodeText(configs[0]), decodeText(configs[1]), err
+	if configs := out.All("kubelet_config"); len(configs) == 2 {
+		return reply.Decode(configs[0]), reply.Decode(configs[1]), err
 	}
 	return "", "", err
 }
@@ -121,7 +125,7 @@ func (op Switch) run(ctx context.Context, v *session) error {
 		if err := v.stageAndTry(ctx); err != nil {
 			return err
 		}
-		if applied.isForeign() { // now, since a switch that is finished later has no goal
+		if applied.IsForeign() { // now, since a switch that is finished later has no goal
 			if _, err := v.run(ctx, v.script("record", "register").call("write_registration", goal.Registration(v.goal.Labels, v.goal.Taints)...)); err != nil {
 				return err
 			}
@@ -141,7 +145,7 @@ func (op Switch) run(ctx context.Context, v *session) error {
 }
 
 // changeApplied stores the record first, so that whatever is cut from here on can be finished or undone.
-func (v *session) changeApplied(ctx context.Context, next Record) error {
+func (v *session) changeApplied(ctx context.Context, next hostrecord.Record) error {
 	s := v.script("record", "checkpoints")
 	if err := v.markStale(ctx, s, next); err != nil {
 		return err
@@ -149,7 +153,7 @@ func (v *session) changeApplied(ctx context.Context, next Record) error {
 	return v.saveRecord(ctx, s, next)
 }
 
-func (v *session) markStale(ctx context.Context, s *script, next Record) error {
+func (v *session) markStale(ctx context.Context, s *script, next hostrecord.Record) error {
 	fromConfig, toConfig, err := v.kubeletConfigs(ctx, v.record.Applied, next.Applied)
 	if stale := goal.StaleCheckpoints(fromConfig, toConfig); stale != nil {
 		s.call("mark_stale", stale...)
@@ -179,7 +183,7 @@ func (v *session) applyJob() *job {
 	return v.job("apply", "checkpoints", "configure", "services", "tools", "adopt", "inforce", "host", "guard")
 }
 
-func (v *session) addApply(j *job, r *Record) {
+func (v *session) addApply(j *job, r *hostrecord.Record) {
 	switch r.Adoption().Stage {
 	case v1alpha3.AdoptionClaimed:
 		j.call("give_back", r.Adopted.Kubeconfig)
@@ -187,6 +191,10 @@ func (v *session) addApply(j *job, r *Record) {
 	case v1alpha3.AdoptionTrying:
 		j.call("take_kubeconfig", r.Adopted.Kubeconfig).call("note_mounts")
 	}
-	j.call("configure", r.Applied.Tree).call("apply_host", r.Applied.Tree, when(r.Previous == nil, "leniently"))
-	j.call("offer_tools", r.Applied.runtimeSocket()).call("offer_plugins").call("start_containerd").call("start_kubelet")
+	manner := ""
+	if r.Previous == nil {
+		manner = "leniently"
+	}
+	j.call("configure", r.Applied.Tree).call("apply_host", r.Applied.Tree, manner)
+	j.call("offer_tools", r.Applied.RuntimeSocket()).call("offer_plugins").call("start_containerd").call("start_kubelet")
 }

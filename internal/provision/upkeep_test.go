@@ -23,13 +23,6 @@ func TestOnlyAnInhibitorThatBlocksShutdownIsWaitedFor(t *testing.T) {
 	}
 }
 
-func TestDisksAreSummedUpBySize(t *testing.T) {
-	sectors := []string{"15628053168", "1875385008", "0", "nonsense", "1875385008", "-1", "7501476528"}
-	if got := describeDisks(sectors); got != "2x960GB 1x3.84TB 1x8TB" {
-		t.Errorf("got %q", got)
-	}
-}
-
 func TestACommandsWordsStayWords(t *testing.T) {
 	words := []string{"", "a b", "$HOME", "`id`", "it's", "*", "x=1", "~", "a\nb", ";", "#"}
 	out, err := exec.Command("sh", "-c", QuoteWords(append([]string{"printf", "%s|"}, words...))).Output()

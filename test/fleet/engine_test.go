@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
-	"unbounded-kube.io/machina/internal/provision"
+	"unbounded-kube.io/machina/internal/provision/hostrecord"
 	"unbounded-kube.io/machina/test/fleet"
 	"unbounded-kube.io/machina/test/rig"
 )
@@ -29,7 +29,7 @@ func nodeUID(t *testing.T, m *v1alpha3.Machine) types.UID {
 
 func TestAHostThatStoresAnotherRecordFailsAlone(t *testing.T) {
 	startController(t, "maxUnavailable: 2")
-	_, hostile := addWith(t, fleet.HostOptions{Tamper: func(r *provision.Record) { r.Staged = nil }}, "hostile", 1)
+	_, hostile := addWith(t, fleet.HostOptions{Tamper: func(r *hostrecord.Record) { r.Staged = nil }}, "hostile", 1)
 	_, honest := add(t, "honest", 1)
 	awaitSettled(t, hostile[0], honest[0])
 	patch(t, hostile[0], `{"spec":{"kubernetes":{"maxPods":9}}}`)

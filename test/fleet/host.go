@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"unbounded-kube.io/machina/internal/provision"
+	"unbounded-kube.io/machina/internal/provision/hostrecord"
 	"unbounded-kube.io/machina/test/sshtest"
 )
 
@@ -26,7 +26,7 @@ type HostOptions struct {
 	// Install is how long configuring takes.
 	Install time.Duration
 	// Tamper, if set, rewrites each record that the host is told to store.
-	Tamper func(*provision.Record)
+	Tamper func(*hostrecord.Record)
 }
 
 // Host is an SSH server on loopback that answers as a healthy host would.
@@ -133,9 +133,9 @@ func (s *shell) call(ctx context.Context, function string, args []string) error 
 }
 
 func (s *shell) saveRecord(text string) {
-	var r provision.Record
+	var r hostrecord.Record
 	_ = json.Unmarshal([]byte(text), &r) // the controller wrote it
-	s.fleet.setInstalling(s.Host, r.State == provision.Claimed)
+	s.fleet.setInstalling(s.Host, r.State == hostrecord.Claimed)
 	if s.options.Tamper != nil {
 		s.options.Tamper(&r)
 		tampered, _ := json.Marshal(r) // plain data
@@ -156,7 +156,7 @@ func (s *shell) inspect() {
 }
 
 func (s *shell) kubelet() Kubelet {
-	var r provision.Record
+	var r hostrecord.Record
 	_ = json.Unmarshal([]byte(s.record), &r) // the controller wrote it
 	return Kubelet{Machine: r.Machine, Node: r.Node, Version: r.Applied.Release.Kubernetes, Labels: r.Labels, BootID: s.Addr()}
 }

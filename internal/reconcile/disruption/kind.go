@@ -7,6 +7,7 @@ import (
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/goal"
 	"unbounded-kube.io/machina/internal/provision"
+	"unbounded-kube.io/machina/internal/provision/hostrecord"
 )
 
 // kind is what one sort of change adds to the stages.
@@ -146,7 +147,7 @@ func RepairOf(m *v1alpha3.Machine, s *v1alpha3.MachineStatus, declared goal.Decl
 		r.Next = declared.RepaveGoal
 	}
 	if back := s.RolledBack; back != nil && back.Fault == v1alpha3.FaultSettings {
-		r.RolledBack = &provision.RolledBack{Settings: back.Settings, NodeIP: back.NodeIP, Message: back.Message}
+		r.RolledBack = &hostrecord.RolledBack{Settings: back.Settings, NodeIP: back.NodeIP, Message: back.Message}
 	}
 	return r
 }

@@ -8,10 +8,11 @@ import (
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/provision"
+	"unbounded-kube.io/machina/internal/provision/hostrecord"
 	"unbounded-kube.io/machina/internal/reconcile/nodes"
 )
 
-var foreignKubelet = provision.Install{Settings: provision.Foreign, Release: v1alpha3.Release{Kubernetes: oldVersion}}
+var foreignKubelet = hostrecord.Install{Settings: hostrecord.Foreign, Release: v1alpha3.Release{Kubernetes: oldVersion}}
 
 // adopting has nodes that another tool made, each with a pod and a Machine that is to adopt it.
 func adopting(t *testing.T, machines, maxUnavailable int) *world {
@@ -29,9 +30,9 @@ func (w *world) claimForeign(s *site, op provision.Join, req provision.Request) 
 		return refused(v1alpha3.ReasonNotAdoptable, "it is not reporting")
 	}
 	s.machine.Finalizers = []string{v1alpha3.Finalizer}
-	s.record = &provision.Record{
-		Node: s.name, Pool: op.Pool, State: provision.Joined, Applied: foreignKubelet, Operations: op.Counters, Link: new(w.link),
-		Adopted: &provision.Adopted{KeepsRuntime: !op.Goal.Spec.Runtime.UseExisting},
+	s.record = &hostrecord.Record{
+		Node: s.name, Pool: op.Pool, State: hostrecord.Joined, Applied: foreignKubelet, Operations: op.Counters, Link: new(w.link),
+		Adopted: &hostrecord.Adopted{KeepsRuntime: !op.Goal.Spec.Runtime.UseExisting},
 	}
 	return nil
 }

@@ -11,7 +11,7 @@ import (
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/cluster"
 	"unbounded-kube.io/machina/internal/goal"
-	"unbounded-kube.io/machina/internal/provision"
+	"unbounded-kube.io/machina/internal/provision/hostrecord"
 	"unbounded-kube.io/machina/internal/reconcile/nodes"
 )
 
@@ -33,7 +33,7 @@ func (w *world) lockingHost() string {
 // runGuard is the host undoing a change by itself.
 func (w *world) runGuard(s *site) {
 	if r := s.record; !s.lockedUntil.IsZero() && !w.now.Before(s.lockedUntil) {
-		r.RolledBack = &provision.RolledBack{Settings: r.Applied.Settings, Message: "the host undid it"}
+		r.RolledBack = &hostrecord.RolledBack{Settings: r.Applied.Settings, Message: "the host undid it"}
 		r.Applied, r.Previous, s.lockedUntil = *r.Previous, nil, time.Time{}
 		w.start(s)
 	}

@@ -11,6 +11,7 @@ import (
 	"unbounded-kube.io/machina/internal/failure"
 	"unbounded-kube.io/machina/internal/goal"
 	"unbounded-kube.io/machina/internal/provision"
+	"unbounded-kube.io/machina/internal/provision/hostrecord"
 )
 
 const (
@@ -54,10 +55,10 @@ type faults struct {
 type host struct {
 	faults
 	upkeep
-	record *provision.Record
+	record *hostrecord.Record
 	boot   int
 	// running is what kubelet was last started with, at started.
-	running      provision.Install
+	running      hostrecord.Install
 	started      time.Time
 	mustRegister bool
 	// lockedUntil is when the host will undo a change that keeps machina out.
@@ -133,7 +134,7 @@ func (w *world) operate(s *site, op provision.Operation, req provision.Request, 
 		}
 		return w.wipe(s)
 	}
-	if s.record == nil || s.record.State != provision.Joined {
+	if s.record == nil || s.record.State != hostrecord.Joined {
 		return refused(v1alpha3.ReasonRecordLost, "the host has no record")
 	}
 	return w.operateOnNode(s, op, r)
@@ -199,7 +200,7 @@ func (s *site) checkChange() error {
 }
 
 func (s *site) hasRepaved(counter int64) bool {
-	return s.record != nil && (s.record.Applied == foreignKubelet || s.record.State != provision.Resetting && s.record.Operations.RepaveCounter >= counter)
+	return s.record != nil && (s.record.Applied == foreignKubelet || s.record.State != hostrecord.Resetting && s.record.Operations.RepaveCounter >= counter)
 }
 
 func (s *site) checkRepave(counter int64) error {
@@ -212,13 +213,13 @@ func (s *site) checkRepave(counter int64) error {
 	return s.checkChange()
 }
 
-func installOf(g *goal.Goal) provision.Install {
-	return provision.Install{Settings: g.Settings, NodeIP: g.NodeIP, Release: g.Release, Host: g.Host}
+func installOf(g *goal.Goal) hostrecord.Install {
+	return hostrecord.Install{Settings: g.Settings, NodeIP: g.NodeIP, Release: g.Release, Host: g.Host}
 }
 
 func (w *world) join(s *site, op provision.Join, req provision.Request, r *provision.Report) error {
 	switch record := s.record; {
-	case record != nil && record.State == provision.Joined:
+	case record != nil && record.State == hostrecord.Joined:
 		return nil
 	case record != nil && (req.Node.Live || s.kubeletRuns()):
 	case record == nil && op.Adopt && s.isForeign():
@@ -231,7 +232,7 @@ func (w *world) join(s *site, op provision.Join, req provision.Request, r *provi
 		return s.checkChange()
 	default:
 		s.machine.Finalizers = []string{v1alpha3.Finalizer}
-		s.record = &provision.Record{Node: s.name, Pool: op.Pool, State: provision.Registered, Applied: installOf(op.Goal), Operations: op.Counters, Link: new(w.link)}
+		s.record = &hostrecord.Record{Node: s.name, Pool: op.Pool, State: hostrecord.Registered, Applied: installOf(op.Goal), Operations: op.Counters, Link: new(w.link)}
 		s.tokens++
 		w.start(s)
 		if !s.kubeletRuns() {
@@ -242,7 +243,7 @@ func (w *world) join(s *site, op provision.Join, req provision.Request, r *provi
 	if s.joinHookFails {
 		return refused(v1alpha3.ReasonStepFailed, "step hook failed")
 	}
-	s.record.State = provision.Joined
+	s.record.State = hostrecord.Joined
 	return nil
 }
 
@@ -288,7 +289,7 @@ func (w *world) rollBack(s *site, op provision.RollBack, report *provision.Repor
 	switch r := s.record; {
 	case r.Previous != nil && r.Applied.Settings == op.Settings:
 		if op.Cause != "" {
-			report.Fault, report.RolledBack = op.Fault, &provision.RolledBack{Settings: op.Settings, Message: op.Cause}
+			report.Fault, report.RolledBack = op.Fault, &hostrecord.RolledBack{Settings: op.Settings, Message: op.Cause}
 		}
 		switch {
 		case op.Cause == "" || op.Fault == v1alpha3.FaultHost:

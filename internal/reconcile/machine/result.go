@@ -12,6 +12,7 @@ import (
 	"unbounded-kube.io/machina/internal/failure"
 	"unbounded-kube.io/machina/internal/goal"
 	"unbounded-kube.io/machina/internal/provision"
+	"unbounded-kube.io/machina/internal/provision/hostrecord"
 	"unbounded-kube.io/machina/internal/reach"
 	"unbounded-kube.io/machina/internal/reconcile/disruption"
 	"unbounded-kube.io/machina/internal/reconcile/nodes"
@@ -76,16 +77,16 @@ func (d *decision) recordHost(r provision.Report) {
 	d.addFinalizer()
 	d.memory.isOwnJoin = record.Adopted == nil
 	if s.Pool == "" && record.Pool != "" && d.machine.Spec.Kubernetes == nil && s.Applied == nil {
-		s.Pool, s.Membership = record.Pool, v1alpha3.Membership{Since: new(d.stamp()), Leaving: record.State == provision.Resetting}
+		s.Pool, s.Membership = record.Pool, v1alpha3.Membership{Since: new(d.stamp()), Leaving: record.State == hostrecord.Resetting}
 	}
 	switch {
-	case record.State == provision.Joined, record.State == provision.Resetting && (s.Applied != nil || d.node != nil):
+	case record.State == hostrecord.Joined, record.State == hostrecord.Resetting && (s.Applied != nil || d.node != nil):
 		d.recordApplied(r)
 		return
 	case s.Applied != nil:
 		d.forgetJoin() // status is from before a reset, and the host is in the middle of joining again
 	}
-	if record.State == provision.Registered {
+	if record.State == hostrecord.Registered {
 		s.NodeRef = &v1alpha3.NodeRef{Name: d.machine.NodeName()}
 	}
 }
@@ -189,7 +190,7 @@ func (d *decision) recordApplied(r provision.Report) {
 }
 
 // wasUndoneByHost reports whether the record's rollback is of the update that status takes to be under way.
-func (d *decision) wasUndoneByHost(back *provision.RolledBack) bool {
+func (d *decision) wasUndoneByHost(back *hostrecord.RolledBack) bool {
 	s, change := d.status, d.status.Disruption
 	if change != nil {
 		return change.Stage == v1alpha3.StageApplying && change.Settings == back.Settings && change.NodeIP == back.NodeIP
@@ -205,7 +206,7 @@ func (d *decision) unfinished(r provision.Report) v1alpha3.HostChange {
 	lostItsStatus := change == nil && nodes.IsMarked(d.node) && !d.memory.host.Known
 	rebooting := change != nil && change.Kind == v1alpha3.DisruptionReboot && change.Stage == v1alpha3.StageApplying
 	switch {
-	case record.State == provision.Resetting:
+	case record.State == hostrecord.Resetting:
 		return v1alpha3.HostReset
 	case record.Previous != nil && (isNews || updating || lostItsStatus || old.Unfinished == v1alpha3.HostUpdate):
 		return v1alpha3.HostUpdate

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
-	"unbounded-kube.io/machina/internal/provision"
+	"unbounded-kube.io/machina/internal/provision/hostrecord"
 	"unbounded-kube.io/machina/internal/reconcile/nodes"
 	"unbounded-kube.io/machina/internal/reconcile/verify"
 )
@@ -20,7 +20,7 @@ type proofs struct {
 	proofBegan time.Time
 	// pods counts those that machina asked for. provenWith is what the node ran when the last one started.
 	pods       int
-	provenWith provision.Install
+	provenWith hostrecord.Install
 }
 
 func (w *world) keepProof(s *site, p plan) {

@@ -1,4 +1,5 @@
-package provision
+// Package hostrecord is the format of the file in which a host remembers whose it is, and what has been done to it.
+package hostrecord
 
 import (
 	"cmp"
@@ -12,13 +13,11 @@ import (
 	"unbounded-kube.io/machina/internal/goal"
 )
 
-// RecordVersion is the format of the record that this release writes. It reads every earlier one.
-const RecordVersion = 1
+// Version is the format of the record that this release writes. It reads every earlier one.
+const Version = 1
 
-const (
-	stateDirectory = "/var/lib/machina"
-	recordPath     = stateDirectory + "/record.json"
-)
+// Path is where a host keeps its record.
+const Path = "/var/lib/machina/record.json"
 
 // Record is what a host remembers: whose it is, and what has been done to it. Status can be rebuilt from it.
 // It names its owner by what survives a restore from backup, and so holds no UID.
@@ -71,9 +70,9 @@ func (r *Record) Adoption() v1alpha3.Adoption {
 		return v1alpha3.Adoption{}
 	}
 	a := v1alpha3.Adoption{Stage: v1alpha3.AdoptionDone, KeepsRuntime: r.Adopted.KeepsRuntime}
-	if r.Applied.isForeign() {
+	if r.Applied.IsForeign() {
 		a.Stage = v1alpha3.AdoptionClaimed
-	} else if r.Previous != nil && r.Previous.isForeign() {
+	} else if r.Previous != nil && r.Previous.IsForeign() {
 		a.Stage = v1alpha3.AdoptionTrying
 	}
 	return a
@@ -117,9 +116,11 @@ type Install struct {
 // Foreign is the Tree and the Settings of the Install that stands for another tool's kubelet.
 const Foreign = "foreign"
 
-func (i Install) isForeign() bool { return i.Settings == Foreign }
+// IsForeign reports whether the kubelet is another tool's.
+func (i Install) IsForeign() bool { return i.Settings == Foreign }
 
-func (i Install) runtimeSocket() string { return cmp.Or(i.Socket, goal.ContainerdSocket) }
+// RuntimeSocket is that of the runtime which kubelet uses.
+func (i Install) RuntimeSocket() string { return cmp.Or(i.Socket, goal.ContainerdSocket) }
 
 // ClusterID names a cluster. Any part may change in a cluster's life, so one that matches is enough.
 type ClusterID struct {
@@ -128,33 +129,36 @@ type ClusterID struct {
 	UID      string `json:"uid,omitempty"`
 }
 
-func clusterID(info cluster.ClusterInfo) ClusterID {
+// IDOf names a cluster as it is now.
+func IDOf(info cluster.ClusterInfo) ClusterID {
 	return ClusterID{Endpoint: info.APIServer, CA: goal.Digest(info.CACert), UID: info.UID}
 }
 
-func (c ClusterID) same(other ClusterID) bool {
+// Same reports whether the two name one cluster.
+func (c ClusterID) Same(other ClusterID) bool {
 	return c.Endpoint == other.Endpoint || c.CA == other.CA || c.UID != "" && c.UID == other.UID
 }
 
 // plainName is what may stand in a path or in status. A record comes from the host, which is not trusted.
 var plainName = regexp.MustCompile(`^[0-9A-Za-z][0-9A-Za-z.+_-]{0,252}$`)
 
-func parseRecord(text string) (*Record, error) {
+// Parse refuses a record that is damaged, or newer than this release.
+func Parse(text string) (*Record, error) {
 	var r Record
 	err := json.Unmarshal([]byte(text), &r)
-	if r.Version > RecordVersion {
-		return nil, failure.Errorf(v1alpha3.ReasonHostInUse, "%s is in format %d, from a newer machina; upgrade the controller", recordPath, r.Version)
+	if r.Version > Version {
+		return nil, failure.Errorf(v1alpha3.ReasonHostInUse, "%s is in format %d, from a newer machina; upgrade the controller", Path, r.Version)
 	}
 	if err != nil || !r.sound() {
-		return nil, failure.Errorf(v1alpha3.ReasonHostInUse, "%s is damaged, so machina cannot tell whose host this is; restore it, or clean the host by hand as docs/upgrades.md describes", recordPath)
+		return nil, failure.Errorf(v1alpha3.ReasonHostInUse, "%s is damaged, so machina cannot tell whose host this is; restore it, or clean the host by hand as docs/upgrades.md describes", Path)
 	}
 	return &r, nil
 }
 
 func (r *Record) sound() bool {
 	names := []string{r.Machine, r.Node, string(r.State)}
-	for _, install := range r.installs() {
-		if install.isForeign() && r.Adopted == nil {
+	for _, install := range r.Installs() {
+		if install.IsForeign() && r.Adopted == nil {
 			return false
 		}
 		names = append(names, install.Tree, install.Settings, install.Release.Kubernetes)
@@ -170,8 +174,8 @@ func (r *Record) sound() bool {
 	return r.Version > 0
 }
 
-// installs lists the goals that the host must keep.
-func (r *Record) installs() []Install {
+// Installs lists the goals that the host must keep.
+func (r *Record) Installs() []Install {
 	all := []Install{r.Applied}
 	for _, install := range []*Install{r.Previous, r.Staged} {
 		if install != nil {
@@ -181,7 +185,8 @@ func (r *Record) installs() []Install {
 	return all
 }
 
-func (r *Record) text() string {
+// Text is the record as it is stored, on one line.
+func (r *Record) Text() string {
 	text, _ := json.Marshal(r) // plain data
 	return string(text)
 }

@@ -1,4 +1,4 @@
-package provision
+package facts
 
 import (
 	"fmt"
@@ -11,21 +11,23 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/provision/redact"
+	"unbounded-kube.io/machina/internal/provision/reply"
 )
 
 const sectorSize = 512
 
 // readHardware takes the replies of hardware.sh.
-func readHardware(out *replies) v1alpha3.Hardware {
+func readHardware(out *reply.Replies) v1alpha3.Hardware {
 	h := v1alpha3.Hardware{
-		CPUs: int32(min(max(0, out.number("cpus")), math.MaxInt32)), Disks: word(describeDisks(out.all("disk_sectors"))),
-		SerialNumber: word(strings.TrimSpace(out.last("serial"))),
+		CPUs: int32(min(max(0, out.Number("cpus")), math.MaxInt32)), Disks: redact.Word(describeDisks(out.All("disk_sectors"))),
+		SerialNumber: redact.Word(strings.TrimSpace(out.Last("serial"))),
 	}
-	if mebibytes := min(out.number("memory_kib")>>10, 1<<40); mebibytes > 0 {
+	if mebibytes := min(out.Number("memory_kib")>>10, 1<<40); mebibytes > 0 {
 		h.Memory = new(resource.MustParse(fmt.Sprintf("%dMi", mebibytes)))
 	}
-	if gpus := out.all("gpu"); gpus != nil {
-		h.GPUs, h.GPUModel = int32(len(gpus)), word(gpus[0])
+	if gpus := out.All("gpu"); gpus != nil {
+		h.GPUs, h.GPUModel = int32(len(gpus)), redact.Word(gpus[0])
 	}
 	return h
 }

@@ -1,4 +1,4 @@
-package provision
+package preflight
 
 import (
 	"fmt"
@@ -11,26 +11,23 @@ import (
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/config"
 	"unbounded-kube.io/machina/internal/goal"
+	"unbounded-kube.io/machina/internal/provision/facts"
+	"unbounded-kube.io/machina/internal/provision/reply"
 )
 
-func goalOf(t *testing.T, text string) *goal.Goal {
+func hostOf(t *testing.T, specText, said string) Host {
 	t.Helper()
 	spec := &v1alpha3.KubernetesSpec{}
-	if err := yaml.UnmarshalStrict([]byte(text), spec); err != nil {
+	if err := yaml.UnmarshalStrict([]byte(specText), spec); err != nil {
 		t.Fatal(err)
 	}
 	g, err := goal.New(spec, "", goal.DefaultRelease("v1.34.3", config.DefaultConfig().Artifacts), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return g
-}
-
-func sessionOf(t *testing.T, spec, said string) *session {
-	out := &replies{}
-	_, _ = out.Write([]byte(said + "\n")) // too much is cut off, which is fine here
-	now := time.Unix(1000, 0)
-	return &session{MachineProvisioner: &MachineProvisioner{}, goal: goalOf(t, spec), facts: readFacts(out, now, now)}
+	out, now := &reply.Replies{}, time.Unix(1000, 0)
+	fmt.Fprintln(out, said)
+	return Host{Facts: facts.Read(out, now, now), Goal: g}
 }
 
 // The lab tests the checks on real hosts. These are the hosts that it cannot be.
@@ -55,9 +52,9 @@ func TestPreflightJudgesHostsThatTheLabCannotBe(t *testing.T) {
 		{name: "CRI-O beside Docker", spec: "runtime: {useExisting: true}", from: "clock", to: "cri_disabled=yes;runtime_socket=" + goal.ContainerdSocket + ";runtime_socket=/run/crio/crio.sock;clock"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			said := replyPrefix + strings.ReplaceAll(strings.Replace(healthy, c.from, c.to, 1), ";", "\n"+replyPrefix)
+			said := "machina:" + strings.ReplaceAll(strings.Replace(healthy, c.from, c.to, 1), ";", "\nmachina:")
 			var got []v1alpha3.PreflightCheck
-			for _, f := range sessionOf(t, c.spec, said).findings() {
+			for _, f := range hostOf(t, c.spec, said).Findings() {
 				got = append(got, f.Check)
 			}
 			if fmt.Sprint(got) != fmt.Sprint(c.want) {
@@ -68,25 +65,12 @@ func TestPreflightJudgesHostsThatTheLabCannotBe(t *testing.T) {
 }
 
 func TestWhatOnlySomeClustersNeedStopsNoJoin(t *testing.T) {
-	v := sessionOf(t, "", "machina:no_br_netfilter=yes\nmachina:no_packet_filter=yes")
-	said := fmt.Sprint(v.findings())
+	h := hostOf(t, "", "machina:no_br_netfilter=yes\nmachina:no_packet_filter=yes")
+	said := fmt.Sprint(h.Findings())
 	if !strings.Contains(said, "kernel-modules-extra") || !strings.Contains(said, "neither iptables nor nft") {
 		t.Errorf("found %s", said)
 	}
-	if err := v.preflight(v1alpha3.CheckBridgeFilter, v1alpha3.CheckPacketFilter); err != nil {
+	if err := h.Check(v1alpha3.CheckBridgeFilter, v1alpha3.CheckPacketFilter); err != nil {
 		t.Error(err)
-	}
-}
-
-func TestNodeIPPicksAnAddress(t *testing.T) {
-	f := sessionOf(t, "", "machina:address=eth0 10.0.0.7/24\nmachina:address=eth1 10.1.0.7/24\nmachina:address=eth1 fd00::7/64\nmachina:route_from=10.0.0.7").facts
-	for _, c := range []struct{ nodeIP, inUse, want string }{
-		{"", "", "10.0.0.7"}, {"", "10.1.0.7", "10.1.0.7"}, {"", "10.9.9.9", "10.0.0.7"}, {"eth1", "", "10.1.0.7"},
-		{"fd00::/8", "", "fd00::7"}, {"FD00:0::7", "", "fd00::7"}, {"10.0.0.0/8", "", "10.0.0.7"}, {"10.2.0.7", "", ""},
-		{"10.1.0.0/24,fd00::/64", "", "10.1.0.7,fd00::7"}, {"fd00::/64,10.0.0.0/8", "fd00::7,10.1.0.7", "fd00::7,10.1.0.7"}, {"10.1.0.7,fd01::/64", "", ""},
-	} {
-		if got, err := f.chooseAddress(c.nodeIP, c.inUse); got != c.want || (err != nil) != (c.want == "") {
-			t.Errorf("%+v: %s, %v", c, got, err)
-		}
 	}
 }

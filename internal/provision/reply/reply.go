@@ -1,4 +1,5 @@
-package provision
+// Package reply reads what the scripts on a host print.
+package reply
 
 import (
 	"bytes"
@@ -9,10 +10,12 @@ import (
 	"strings"
 )
 
+// MaxBytes is how much a command may reply.
+const MaxBytes = 1 << 20
+
 const (
 	replyPrefix   = "machina:"
 	maxReplyLine  = 256 << 10
-	maxReplyBytes = 1 << 20
 	maxOtherBytes = 8 << 10
 )
 
@@ -21,34 +24,35 @@ var replyHead = regexp.MustCompile(`^` + replyPrefix + `[a-z0-9_]+=`)
 
 var errTooManyReplies = errors.New("the host sent more than 1 MiB of replies to one command")
 
-// replies reads what a script prints: lines of machina:KEY=VALUE, among whatever else.
-type replies struct {
-	// stream, if set, is offered each reply. One that it takes is not kept.
-	stream func(key, value string) (taken bool)
+// Replies reads what a script prints: lines of machina:KEY=VALUE, among whatever else.
+type Replies struct {
+	// Stream, if set, is offered each reply. One that it takes is not kept.
+	Stream func(key, value string) (taken bool)
 
 	values   map[string][]string
 	size     int
-	other    []byte // the end of what was not a reply, in whole lines
+	other    []byte
 	line     []byte
 	overlong bool
 }
 
-func (r *replies) Write(p []byte) (int, error) {
+func (r *Replies) Write(p []byte) (int, error) {
 	for part := range bytes.Lines(p) {
 		if r.overlong = r.overlong || len(r.line)+len(part) > maxReplyLine; !r.overlong {
 			r.line = append(r.line, part...)
 		}
 		if part[len(part)-1] == '\n' {
-			r.endLine()
+			r.EndLine()
 		}
 	}
-	if r.size > maxReplyBytes {
+	if r.size > MaxBytes {
 		return 0, errTooManyReplies
 	}
 	return len(p), nil
 }
 
-func (r *replies) endLine() {
+// EndLine takes the line so far as whole. Call it when the command has ended.
+func (r *Replies) EndLine() {
 	line, overlong := strings.TrimRight(string(r.line), "\r\n"), r.overlong
 	r.line, r.overlong = r.line[:0], false
 	if overlong || line == "" {
@@ -62,7 +66,7 @@ func (r *replies) endLine() {
 		for len(r.other) > maxOtherBytes {
 			_, r.other, _ = bytes.Cut(r.other, []byte("\n"))
 		}
-	case r.stream == nil || !r.stream(key, value):
+	case r.Stream == nil || !r.Stream(key, value):
 		if r.values == nil {
 			r.values = map[string][]string{}
 		}
@@ -71,26 +75,34 @@ func (r *replies) endLine() {
 	}
 }
 
-func (r *replies) all(key string) []string { return r.values[key] }
-func (r *replies) has(key string) bool     { return len(r.values[key]) > 0 }
+// All are the values of a key, in order.
+func (r *Replies) All(key string) []string { return r.values[key] }
 
-func (r *replies) last(key string) string {
+// Has reports whether a key was given at all.
+func (r *Replies) Has(key string) bool { return len(r.values[key]) > 0 }
+
+// Last is the last value of a key, or empty.
+func (r *Replies) Last(key string) string {
 	if all := r.values[key]; len(all) > 0 {
 		return all[len(all)-1]
 	}
 	return ""
 }
 
-// number is 0 for what is not a number.
-func (r *replies) number(key string) int64 {
-	n, _ := strconv.ParseInt(r.last(key), 10, 64)
+// Number is 0 for what is not a number.
+func (r *Replies) Number(key string) int64 {
+	n, _ := strconv.ParseInt(r.Last(key), 10, 64)
 	return n
 }
 
-// text reads a reply_text.
-func (r *replies) text(key string) string { return decodeText(r.last(key)) }
+// Text reads a reply_text.
+func (r *Replies) Text(key string) string { return Decode(r.Last(key)) }
 
-func decodeText(value string) string {
+// Decode reads the value of a reply_text.
+func Decode(value string) string {
 	text, _ := base64.StdEncoding.DecodeString(value) // what could be read is all there is
 	return string(text)
 }
+
+// Other is the end of what was not a reply, in whole lines.
+func (r *Replies) Other() string { return string(r.other) }

@@ -1,4 +1,4 @@
-package provision
+package facts
 
 import (
 	"errors"
@@ -10,10 +10,10 @@ import (
 	"unbounded-kube.io/machina/internal/excerpt"
 )
 
-// chooseAddress picks the Node's address, or for dual stack two with a comma between.
+// ChooseAddress picks the Node's address, or for dual stack two with a comma between.
 // It keeps one that is in use for as long as that fits nodeIP.
-func (f *facts) chooseAddress(nodeIP, inUse string) (string, error) {
-	if nodeIP == "" && inUse != "" && f.hasAddresses(inUse) {
+func (f *Facts) ChooseAddress(nodeIP, inUse string) (string, error) {
+	if nodeIP == "" && inUse != "" && f.HasAddresses(inUse) {
 		return inUse, nil
 	}
 	var chosen []string
@@ -27,20 +27,20 @@ func (f *facts) chooseAddress(nodeIP, inUse string) (string, error) {
 	return strings.Join(chosen, ","), nil
 }
 
-// hasAddresses takes what chooseAddress returns.
-func (f *facts) hasAddresses(list string) bool {
+// HasAddresses takes what ChooseAddress returns.
+func (f *Facts) HasAddresses(list string) bool {
 	return !slices.ContainsFunc(strings.Split(list, ","), func(text string) bool {
-		return !slices.ContainsFunc(f.addresses, func(a address) bool { return a.fits(text) })
+		return !slices.ContainsFunc(f.Addresses, func(a Address) bool { return a.fits(text) })
 	})
 }
 
-func (f *facts) chooseOne(nodeIP string, inUse []string) (string, error) {
-	routed := f.last("route_from")
+func (f *Facts) chooseOne(nodeIP string, inUse []string) (string, error) {
+	routed := f.Last("route_from")
 	var fitting, all []string
-	for _, a := range f.addresses {
-		all = append(all, fmt.Sprintf("%s on %s", a.ip, a.link))
+	for _, a := range f.Addresses {
+		all = append(all, fmt.Sprintf("%s on %s", a.IP, a.Link))
 		if nodeIP == "" || a.fits(nodeIP) {
-			fitting = append(fitting, a.ip.String())
+			fitting = append(fitting, a.IP.String())
 		}
 	}
 	for _, preferred := range append(inUse, routed) {
@@ -62,12 +62,12 @@ func (f *facts) chooseOne(nodeIP string, inUse []string) (string, error) {
 	return fitting[0], nil
 }
 
-func (a address) fits(nodeIP string) bool {
+func (a Address) fits(nodeIP string) bool {
 	if ip, err := netip.ParseAddr(nodeIP); err == nil {
-		return ip == a.ip
+		return ip == a.IP
 	}
 	if prefix, err := netip.ParsePrefix(nodeIP); err == nil {
-		return prefix.Contains(a.ip)
+		return prefix.Contains(a.IP)
 	}
-	return nodeIP == a.link
+	return nodeIP == a.Link
 }

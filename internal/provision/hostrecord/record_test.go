@@ -1,4 +1,4 @@
-package provision
+package hostrecord
 
 import (
 	"os"
@@ -16,7 +16,7 @@ func storedRecord(t testing.TB) string {
 }
 
 func TestTheRecordsOfEachReleaseOpenWhole(t *testing.T) {
-	paths, err := filepath.Glob("../../test/compat/testdata/*/record.json")
+	paths, err := filepath.Glob("../../../test/compat/testdata/*/record.json")
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("no release has left a record: %v", err)
 	}
@@ -25,7 +25,7 @@ func TestTheRecordsOfEachReleaseOpenWhole(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if r, err := parseRecord(string(text)); err != nil || r.text() != strings.TrimSpace(string(text)) {
+		if r, err := Parse(string(text)); err != nil || r.Text() != strings.TrimSpace(string(text)) {
 			t.Errorf("%s is read as %+v: %v", path, r, err)
 		}
 	}
@@ -38,7 +38,7 @@ func TestARecordThatCannotBeBelievedIsRefused(t *testing.T) {
 		strings.Replace(good, "aaaaaaaaaaaaaaaa", "../../etc", 1): "damaged",
 		`{"version":2,"machine":{"new":"shape"}}`:                 "newer machina",
 	} {
-		if _, err := parseRecord(text); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: %v, want %s", text, err, want)
 		}
 	}
@@ -47,27 +47,12 @@ func TestARecordThatCannotBeBelievedIsRefused(t *testing.T) {
 func FuzzRecord(f *testing.F) {
 	f.Add(storedRecord(f))
 	f.Fuzz(func(t *testing.T, text string) {
-		r, err := parseRecord(text)
+		r, err := Parse(text)
 		if err != nil {
 			return
 		}
-		if again, err := parseRecord(r.text()); err != nil || again.text() != r.text() || strings.Contains(r.text(), "\n") {
+		if again, err := Parse(r.Text()); err != nil || again.Text() != r.Text() || strings.Contains(r.Text(), "\n") {
 			t.Errorf("%q does not survive being written: %v", text, err)
 		}
 	})
-}
-
-func TestARecordIsBelievedOnlyIfItIsThisMachines(t *testing.T) {
-	for _, c := range []struct{ machine, node, endpoint, want string }{
-		{"rack1-07", "worker-7", "https://10.0.0.1:6443", ""},
-		{"rack1-07", "worker-7", "https://elsewhere", "of the cluster at https://10.0.0.1:6443"},
-		{"rack1-08", "worker-7", "https://10.0.0.1:6443", "Machine rack1-07"},
-		{"rack1-07", "rack1-07", "https://10.0.0.1:6443", "joined as Node worker-7"},
-	} {
-		v := sessionOf(t, "", "")
-		v.Cluster.APIServer, v.Owner = c.endpoint, Owner{Name: c.machine, NodeName: c.node}
-		if err := v.takeRecord(storedRecord(t)); (v.record != nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
-			t.Errorf("%+v: %v", c, err)
-		}
-	}
 }
