@@ -137,13 +137,12 @@ func (b *fleetBench) sum(pattern string) float64 {
 
 // writes counts the controller's requests to write, refused ones too, other than for Events.
 func (b *fleetBench) writes(ctx context.Context) float64 {
-	return b.sum(writeRequests) - b.serverSum(ctx, `apiserver_request_total.*group="events.k8s.io".*verb="(POST|PATCH)"`)
+	return b.sum(writeRequests) - total(b.serverMetrics(ctx), `apiserver_request_total.*group="events.k8s.io".*verb="(POST|PATCH)"`)
 }
 
-// serverSum adds up the API server's metrics that match.
-func (b *fleetBench) serverSum(ctx context.Context, pattern string) float64 {
-	text, _ := b.Kube.Discovery().RESTClient().Get().AbsPath("/metrics").DoRaw(ctx) // without it the figure is 0
-	return total(string(text), pattern)
+func (b *fleetBench) serverMetrics(ctx context.Context) string {
+	text, _ := b.Kube.Discovery().RESTClient().Get().AbsPath("/metrics").DoRaw(ctx) // without it the figures are 0
+	return string(text)
 }
 
 func total(text, pattern string) (sum float64) {
@@ -196,13 +195,4 @@ func (b *fleetBench) oneByOne(ctx context.Context, machines []*v1alpha3.Machine)
 		times = append(times, took)
 	}
 	return times, err
-}
-
-// startSpending returns a function that says how much processor time has been used since.
-func (b *fleetBench) startSpending(ctx context.Context) (spent func() string) {
-	const processor = "process_cpu_seconds_total"
-	server, controller := b.serverSum(ctx, processor), b.sum(processor)
-	return func() string {
-		return fmt.Sprintf("processor time: API server %.0f s, controller %.0f s", b.serverSum(ctx, processor)-server, b.sum(processor)-controller)
-	}
 }

@@ -44,7 +44,7 @@ func rollingUpgrade(ctx context.Context, bin string) (result string, err error) 
 			return err
 		}
 		var meanwhile []time.Duration
-		writes, spent := b.writes(ctx), b.startSpending(ctx)
+		writes, before := b.writes(ctx), b.spending(ctx)
 		took, mostChanged, err := b.roll(ctx, func() (err error) {
 			meanwhile, err = b.oneByOne(ctx, joiners[3:])
 			return err
@@ -52,15 +52,17 @@ func rollingUpgrade(ctx context.Context, bin string) (result string, err error) 
 		if err != nil {
 			return err
 		}
-		details := fmt.Sprintf("%s, %.1f writes per node, peak memory %s", spent(), (b.writes(ctx)-writes)/rollingSize, b.peakMemory())
+		spent := b.spending(ctx).since(before)
+		details := fmt.Sprintf("%s, %.1f writes per node, peak memory %s", spent.processorTime(), (b.writes(ctx)-writes)/rollingSize, b.peakMemory())
 		b.controller.Stop()
 		if err := b.addWorkloads(ctx, members); err != nil {
 			return err
 		}
+		before = b.spending(ctx)
 		floor, err := b.rollingFloor(ctx, members)
-		result = fmt.Sprintf("floor %s (%s); machina %s (%s); at most %d nodes changed at once, of %d allowed; a join meanwhile %s, alone %s (%s)",
-			seconds(floor), ratio(took, floor), seconds(took), details, mostChanged, rollingBudget,
-			seconds(median(meanwhile)), seconds(median(alone)), ratio(median(meanwhile), median(alone)))
+		result = fmt.Sprintf("floor %s (%s), with %.0f s of the API server's processor time; machina %s (%s); at most %d nodes changed at once, of %d allowed; a join meanwhile %s, alone %s (%s)",
+			seconds(floor), ratio(took, floor), b.spending(ctx).since(before).server, seconds(took), details, mostChanged, rollingBudget,
+			seconds(median(meanwhile)), seconds(median(alone)), ratio(median(meanwhile), median(alone))) + spent.requestsPerHost(rollingSize)
 		return err
 	})
 	return result, err

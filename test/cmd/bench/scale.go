@@ -35,18 +35,18 @@ func joinMany(ctx context.Context, bin string, n int) (result string, err error)
 		for _, m := range machines {
 			m.Spec.Kubernetes.Verify.Skip = true
 		}
-		spent := b.startSpending(ctx)
+		before := b.spending(ctx)
 		if took, err = b.join(ctx, machines); err != nil {
 			return err
 		}
-		details := spent()
+		spent := b.spending(ctx).since(before)
 		// The last hosts' serving certificates are part of their joins.
 		if err := errors.Join(b.awaitApprovals(ctx), b.Client.Get(ctx, client.ObjectKeyFromObject(machines[0]), sample)); err != nil {
 			return err
 		}
-		result = fmt.Sprintf("%s (%s), %.1f writes per join, peak memory %s", seconds(took), details, b.writes(ctx)/float64(n), b.peakMemory())
+		result = fmt.Sprintf("%s (%s), %.1f writes per join, peak memory %s", seconds(took), spent.processorTime(), b.writes(ctx)/float64(n), b.peakMemory())
 		after, err := b.restart(ctx, hosts)
-		result += after
+		result += after + spent.requestsPerHost(n)
 		return err
 	})
 	if err != nil {
@@ -108,11 +108,11 @@ func joinAndVerify(ctx context.Context, bin string) (result string, err error) {
 		if err := errors.Join(err, b.addClutter(ctx), b.startController(ctx)); err != nil {
 			return err
 		}
-		spent := b.startSpending(ctx)
+		before := b.spending(ctx)
 		took, err := timeUntil(ctx, b.Watcher, &v1alpha3.MachineList{}, func() error { return b.create(ctx, machines) }, allAre(n, isVerified))
-		details := spent()
+		spent := b.spending(ctx).since(before)
 		err = errors.Join(err, b.awaitApprovals(ctx))
-		result = fmt.Sprintf("%d until Verified: %s (%s), %.1f writes per join, peak memory %s", n, seconds(took), details, b.writes(ctx)/n, b.peakMemory())
+		result = fmt.Sprintf("%d until Verified: %s (%s), %.1f writes per join, peak memory %s", n, seconds(took), spent.processorTime(), b.writes(ctx)/n, b.peakMemory()) + spent.requestsPerHost(n)
 		return err
 	})
 	return result, err
