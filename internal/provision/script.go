@@ -13,24 +13,17 @@ import (
 // Every value is quoted here, so none is ever read as shell.
 type script struct {
 	name string
-	text strings.Builder
+	// files are read only for String, so that a script whose end is being waited for takes little memory.
+	files []string
+	calls strings.Builder
 }
 
 func newScript(name string, files ...string) *script {
-	s := &script{name: name}
-	s.text.WriteString("# machina: " + name + "\n")
-	for _, file := range append([]string{"lib"}, files...) {
-		text, err := bootstrap.Files.ReadFile(file + ".sh")
-		if err != nil {
-			panic(err) // the names are constants, and the files are embedded
-		}
-		s.text.Write(text)
-	}
-	return s
+	return &script{name: name, files: append([]string{"lib"}, files...)}
 }
 
 func (s *script) set(name, value string) *script {
-	s.text.WriteString(name + "=" + quote(value) + "\n")
+	s.calls.WriteString(name + "=" + quote(value) + "\n")
 	return s
 }
 
@@ -41,15 +34,21 @@ func (s *script) export(variables []goal.Variable) {
 }
 
 func (s *script) call(function string, args ...string) *script {
-	s.text.WriteString(function)
+	s.calls.WriteString(function)
 	for _, arg := range args {
-		s.text.WriteString(" " + quote(arg))
+		s.calls.WriteString(" " + quote(arg))
 	}
-	s.text.WriteByte('\n')
+	s.calls.WriteByte('\n')
 	return s
 }
 
-func (s *script) String() string { return s.text.String() }
+func (s *script) String() string {
+	parts := []string{"# machina: " + s.name + "\n"}
+	for _, file := range s.files {
+		parts = append(parts, bootstrap.Script(file))
+	}
+	return strings.Join(append(parts, s.calls.String()), "")
+}
 
 func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 

@@ -22,6 +22,9 @@ const (
 	maxScriptSize = 4 << 20
 	// inputGrace is how long a failed Run waits for a Read of its Input, which it cannot interrupt.
 	inputGrace = time.Second
+	// maxWrite leaves room for SSH's headers. The library keeps two buffers of the largest packet for as long as
+	// the connection lasts, and Go rounds a byte more than 32 KiB up to 40.
+	maxWrite = 32<<10 - 64
 )
 
 // Conn is a root shell on a host. Its methods are safe for concurrent use; scripts run one after another.
@@ -149,9 +152,13 @@ func (cmd Command) validate() error {
 // send writes a request as loader.sh reads it. It returns only the errors of cmd.Input:
 // a write fails when the shell has gone, which the reader of the replies reports.
 func (c *Conn) send(nonce string, cmd Command) error {
-	_, err := fmt.Fprintf(c.stdin, "%s %d %d\n%s%s", nonce, len(cmd.Script)+len(nonce), cmd.InputSize, cmd.Script, nonce)
-	gone := err != nil
-	buffer := make([]byte, min(cmd.InputSize, 32<<10))
+	request := fmt.Appendf(nil, "%s %d %d\n%s%s", nonce, len(cmd.Script)+len(nonce), cmd.InputSize, cmd.Script, nonce)
+	gone := false
+	for piece := range slices.Chunk(request, maxWrite) {
+		_, err := c.stdin.Write(piece)
+		gone = gone || err != nil
+	}
+	buffer := make([]byte, min(cmd.InputSize, maxWrite))
 	for left := cmd.InputSize; left > 0 && !gone; {
 		n, readErr := cmd.Input.Read(buffer[:min(left, int64(len(buffer)))])
 		switch left -= int64(n); {

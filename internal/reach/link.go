@@ -40,6 +40,7 @@ type link struct {
 
 	closed   atomic.Bool   // from this side
 	broken   atomic.Bool   // a read or a write failed before that
+	asking   atomic.Bool   // a keepalive has not been answered
 	signs    atomic.Uint64 // counts signs of life: reads and bulk writes
 	lastBulk atomic.Int64  // when the last bulk write ended, in Unix nanoseconds
 }
@@ -68,9 +69,9 @@ func (l *link) lose(how string) error {
 		"the connection to %s %s; if this goes on, check the network and the server's log", l.hop, how))
 }
 
-// watch sends keepalives, and ends a link that has gone silent. Any traffic counts as an answer,
-// since on a slow link the real one waits behind megabytes of a transfer.
-func (l *link) watch(beat time.Duration) {
+// serve turns down whatever the server asks for, until the connection ends.
+// It does the work of three goroutines of ssh.NewClient, since a fleet has hundreds of links that only wait.
+func (l *link) serve(channels <-chan ssh.NewChannel, requests <-chan *ssh.Request) {
 	to := "host"
 	if l.hop.bastion {
 		to = "bastion"
@@ -79,33 +80,50 @@ func (l *link) watch(beat time.Duration) {
 	open.Inc()
 	defer open.Dec()
 
-	go func() {
-		_ = l.client.Wait() // the error's text has ephemeral ports in it
-		_ = l.lose("was closed")
-	}()
-	ticker := time.NewTicker(beat)
-	defer ticker.Stop()
-	var asking atomic.Bool
-	for quiet, seen := 0, l.signs.Load(); ; {
+	// An answer fails only when the connection has ended, and then both sources are closed.
+	for channels != nil || requests != nil {
 		select {
-		case <-l.ctx.Done():
-			return
-		case <-ticker.C:
+		case channel, ok := <-channels:
+			if ok {
+				_ = channel.Reject(ssh.Prohibited, "machina accepts no channels")
+			} else {
+				channels = nil
+			}
+		case request, ok := <-requests:
+			if ok {
+				_ = request.Reply(false, nil)
+			} else {
+				requests = nil
+			}
 		}
-		if signs := l.signs.Load(); signs != seen {
-			quiet, seen = 0, signs
-			continue
-		}
-		if quiet++; quiet >= maxQueuedBeats || quiet >= maxQuietBeats && !l.behindTransfers(maxQueuedBeats*beat) {
+	}
+	_ = l.lose("was closed")
+}
+
+// watch sends keepalives, and ends a link that has gone silent. Any traffic counts as an answer,
+// since on a slow link the real one waits behind megabytes of a transfer.
+// It returns at once, and calls itself after each beat. quiet counts the beats since the last sign of life.
+func (l *link) watch(beat time.Duration, quiet int) {
+	seen := l.signs.Load()
+	time.AfterFunc(beat, func() {
+		switch quiet++; {
+		case l.ctx.Err() != nil:
+		case l.signs.Load() != seen:
+			l.watch(beat, 0)
+		case quiet >= maxQueuedBeats || quiet >= maxQuietBeats && !l.behindTransfers(maxQueuedBeats*beat):
 			_ = l.lose("went silent")
-			return
+		default:
+			l.watch(beat, quiet)
+			l.keepAlive()
 		}
-		if asking.CompareAndSwap(false, true) {
-			go func() {
-				defer asking.Store(false)
-				_, _, _ = l.client.SendRequest("keepalive@openssh.com", true, nil) // a refusal proves life too
-			}()
-		}
+	})
+}
+
+// keepAlive waits for the answer, unless an earlier call still does.
+func (l *link) keepAlive() {
+	if l.asking.CompareAndSwap(false, true) {
+		defer l.asking.Store(false)
+		_, _, _ = l.client.SendRequest("keepalive@openssh.com", true, nil) // a refusal proves life too
 	}
 }
 

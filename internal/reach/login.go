@@ -97,7 +97,7 @@ func (d *Dialer) loginAsking(ctx context.Context, h hop, parent *link, keyTypes 
 	err = l.handshake(keyTypes)
 	deadline.Stop()
 	if err == nil {
-		go l.watch(d.heartbeat)
+		l.watch(d.heartbeat, 0)
 		return l, nil
 	}
 	defer l.close(errClosed)
@@ -150,6 +150,7 @@ func (l *link) handshake(keyTypes []string) error {
 		}
 		return err
 	}
-	l.client, l.key = ssh.NewClient(conn, channels, requests), plainKey(*shown.Load())
+	l.client, l.key = &ssh.Client{Conn: conn}, plainKey(*shown.Load())
+	go l.serve(channels, requests)
 	return nil
 }
