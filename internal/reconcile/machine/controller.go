@@ -13,11 +13,13 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/clock"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/cluster"
@@ -118,7 +120,15 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	if p.wakeAt.IsZero() {
 		return ctrl.Result{}, nil
 	}
-	return ctrl.Result{RequeueAfter: max(time.Millisecond, p.wakeAt.Sub(r.Clock.Now()))}, nil
+	return ctrl.Result{RequeueAfter: max(time.Millisecond, p.wakeAt.Sub(r.Clock.Now())), Priority: new(p.wakePriority())}, nil
+}
+
+// wakePriority is low for a host that is not known to be alive. The queue keeps the highest that a Machine has been given.
+func (p *plan) wakePriority() int {
+	if s := &p.machine.Status; s.Disruption == nil && !meta.IsStatusConditionTrue(s.Conditions, v1alpha3.ConditionSSHReachable) {
+		return handler.LowPriority
+	}
+	return 0
 }
 
 // forget drops what is kept about a Machine that is gone. It reports false while its operation is still ending.

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -61,14 +62,18 @@ func (r *Reconciler) Setup(ctx context.Context, mgr ctrl.Manager) error {
 	}
 
 	// The queue is set before the first pass, and so before anything can call wake.
-	var queue workqueue.TypedRateLimitingInterface[ctrl.Request]
+	var queue priorityqueue.PriorityQueue[ctrl.Request]
 	wake := func(name string) { queue.Add(request(name)) }
+	// Storing that thousands of hosts are dead takes a while, and must not keep a live one waiting.
+	wakeLast := func(name string) {
+		queue.AddWithOpts(priorityqueue.AddOpts{Priority: new(handler.LowPriority)}, request(name))
+	}
 	news := source.Func(func(_ context.Context, q workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
-		queue = q
+		queue = q.(priorityqueue.PriorityQueue[ctrl.Request]) // a controller's always is
 		return nil
 	})
 	r.client, r.live, r.events = mgr.GetClient(), mgr.GetAPIReader(), mgr.GetEventRecorder("machina")
-	r.runner, r.budget, r.memories = runner.New[started](r.Config.MaxConcurrentProvisions, wake), budget.New(wake), newMemories()
+	r.runner, r.budget, r.memories = runner.New[started](r.Config.MaxConcurrentProvisions, wake, wakeLast), budget.New(wake), newMemories()
 
 	lifetime, stop := context.WithCancel(ctx)
 	r.lifetime = ctrl.LoggerInto(lifetime, mgr.GetLogger())

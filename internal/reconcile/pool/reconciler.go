@@ -36,6 +36,11 @@ import (
 // batching gathers the events of many Machines into one pass, each of which reads them all.
 const batching = 250 * time.Millisecond
 
+// batchingOf grows with the pool, as do the work of a pass and the status that it writes.
+func batchingOf(pool *v1alpha3.MachinePool) time.Duration {
+	return max(batching, time.Duration(pool.Status.Replicas)*3*time.Millisecond)
+}
+
 type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 
 type reconciler struct {
@@ -86,7 +91,7 @@ func (r *reconciler) wakePools(ctx context.Context, q queue, versions ...client.
 			m := o.(*v1alpha3.Machine)
 			return m.Status.Pool == pool.Name || m.Spec.Kubernetes == nil && goal.Selector(pool)(m)
 		}) {
-			q.AddAfter(ctrl.Request{NamespacedName: client.ObjectKeyFromObject(pool)}, batching)
+			q.AddAfter(ctrl.Request{NamespacedName: client.ObjectKeyFromObject(pool)}, batchingOf(pool))
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"sync"
+	"time"
 
 	"github.com/go-logr/logr"
 	"k8s.io/utils/clock"
@@ -33,8 +34,8 @@ type Task[Note any] struct {
 
 // Runner is safe for concurrent use, one caller per Machine.
 type Runner[Note any] struct {
-	wake  func(machine string)
-	clock clock.WithDelayedExecution
+	wake, wakeLast func(machine string)
+	clock          clock.WithDelayedExecution
 
 	mu      sync.Mutex
 	tasks   map[string]*Task[Note]
@@ -42,10 +43,11 @@ type Runner[Note any] struct {
 	slots   slots
 }
 
-// New returns a Runner that calls wake, which must not block, whenever there is news for a Machine.
-func New[Note any](slotCount int, wake func(machine string)) *Runner[Note] {
+// New returns a Runner that calls wake whenever there is news for a Machine, or wakeLast if the news is only that
+// its login has failed. Neither may block.
+func New[Note any](slotCount int, wake, wakeLast func(machine string)) *Runner[Note] {
 	return &Runner[Note]{
-		wake: wake, clock: clock.RealClock{}, tasks: map[string]*Task[Note]{},
+		wake: wake, wakeLast: wakeLast, clock: clock.RealClock{}, tasks: map[string]*Task[Note]{},
 		slots: slots{size: slotCount, holders: map[string]bool{}, queued: map[string]bool{}},
 	}
 }
@@ -74,7 +76,11 @@ func (r *Runner[Note]) Start(ctx context.Context, machine string, note Note, goe
 			}
 			r.slots.release(machine, r.wake)
 		})
-		r.wake(machine)
+		if err != nil && !report.LoggedIn && !errors.Is(err, context.Canceled) {
+			r.wakeLast(machine)
+		} else {
+			r.wake(machine)
+		}
 	}()
 }
 
@@ -89,6 +95,9 @@ func runSafely(ctx context.Context, run func(context.Context) (provision.Report,
 	return run(ctx)
 }
 
+// firstNewsDelay lets short operations, and a join's claim on its Machine, end before progress is worth a write.
+const firstNewsDelay = 500 * time.Millisecond
+
 // Tell is for a running operation. It wakes the Machine only for the first news: the rest is read at intervals.
 func (r *Runner[Note]) Tell(machine string, progress provision.Progress) {
 	r.mu.Lock()
@@ -99,7 +108,7 @@ func (r *Runner[Note]) Tell(machine string, progress provision.Progress) {
 	}
 	r.mu.Unlock()
 	if first {
-		r.wake(machine)
+		r.clock.AfterFunc(firstNewsDelay, func() { r.wake(machine) })
 	}
 }
 

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -13,7 +14,8 @@ import (
 
 func TestAnOperationThatPanicsFailsAloneAndFreesItsSlot(t *testing.T) {
 	woken := make(chan string, 1)
-	r := New[string](1, func(machine string) { woken <- machine })
+	wake := func(machine string) { woken <- machine }
+	r := New[string](1, wake, wake)
 	r.Start(t.Context(), "hostile", "", true, func(context.Context) (provision.Report, error) {
 		if err := r.TakeSlot("hostile"); err != nil {
 			return provision.Report{}, err
@@ -30,7 +32,8 @@ func TestAnOperationThatPanicsFailsAloneAndFreesItsSlot(t *testing.T) {
 
 func TestAHostThatHangsInItsLoginLosesItsSlotToTheFirstJoinInTheQueue(t *testing.T) {
 	woken, fake := make(chan string, 8), clocktesting.NewFakeClock(time.Now())
-	r := New[string](1, func(machine string) { woken <- machine })
+	wake := func(machine string) { woken <- machine }
+	r := New[string](1, wake, wake)
 	r.clock = fake
 	for _, machine := range []string{"hangs", "update", "join"} {
 		r.Start(t.Context(), machine, "", machine != "update", func(ctx context.Context) (provision.Report, error) {
@@ -48,5 +51,27 @@ func TestAHostThatHangsInItsLoginLosesItsSlotToTheFirstJoinInTheQueue(t *testing
 	fake.Step(loginPatience)
 	if next := <-woken; next != "join" || !r.Queued("update") || r.TakeSlot("hangs") == nil {
 		t.Errorf("the slot went to %s", next)
+	}
+}
+
+func TestOnlyTheNewsOfAFailedLoginGoesLast(t *testing.T) {
+	for name, c := range map[string]struct {
+		loggedIn bool
+		err      error
+		want     string
+	}{
+		"no login":      {false, errors.New("refused"), "last"},
+		"a failed step": {true, errors.New("no space left"), "in turn"},
+		"success":       {true, nil, "in turn"},
+		"cancelled":     {false, context.Canceled, "in turn"},
+	} {
+		woken := make(chan string, 1)
+		r := New[string](1, func(string) { woken <- "in turn" }, func(string) { woken <- "last" })
+		r.Start(t.Context(), "m", "", true, func(context.Context) (provision.Report, error) {
+			return provision.Report{LoggedIn: c.loggedIn}, c.err
+		})
+		if got := <-woken; got != c.want {
+			t.Errorf("%s: it was woken %s", name, got)
+		}
 	}
 }

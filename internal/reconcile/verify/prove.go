@@ -27,8 +27,8 @@ const logTimeout = 15 * time.Second
 // prove waits out an API server that is away, since that says nothing of the node. Its outcome means nothing if ctx has ended.
 func prove(ctx context.Context, kube kubernetes.Interface, name string, r Request) Outcome {
 	deadline := time.Now().Add(r.Timeout)
+	pod, err := kube.CoreV1().Pods(v1alpha3.Namespace).Create(ctx, podFor(name, r), metav1.CreateOptions{})
 	for pause := 100 * time.Millisecond; ; pause = min(pause*5/4, 3*time.Second) {
-		pod, err := getOrCreate(ctx, kube, name, r)
 		late := time.Now().After(deadline)
 		switch {
 		case err != nil && isAway(err):
@@ -44,6 +44,7 @@ func prove(ctx context.Context, kube kubernetes.Interface, name string, r Reques
 		if !sleep(ctx, pause) {
 			return Outcome{}
 		}
+		pod, err = getOrCreate(ctx, kube, name, r)
 	}
 }
 
