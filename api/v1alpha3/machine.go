@@ -3,6 +3,7 @@ package v1alpha3
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -159,6 +160,11 @@ func (m *Machine) ProviderID() string {
 // ProviderIDUnder is the one that the Machine's Node gets if it joins with the given spec.
 func (m *Machine) ProviderIDUnder(spec *KubernetesSpec) string {
 	return cmp.Or(strings.ReplaceAll(spec.ProviderID, "{name}", m.Name), ProviderIDPrefix+m.Name)
+}
+
+// MarkForRetry gives [RetryAnnotation] a new value.
+func (m *Machine) MarkForRetry() {
+	metav1.SetMetaDataAnnotation(&m.ObjectMeta, RetryAnnotation, time.Now().UTC().Format(time.RFC3339Nano))
 }
 
 // IsLeaving reports whether the Machine is being deleted, or has been released by its pool.

@@ -16,7 +16,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/cli/draft"
+	"unbounded-kube.io/machina/internal/cli/fleet"
 	"unbounded-kube.io/machina/internal/cli/inventory"
+	"unbounded-kube.io/machina/internal/cli/parallel"
 	"unbounded-kube.io/machina/internal/cli/sshconfig"
 	"unbounded-kube.io/machina/internal/controller"
 	"unbounded-kube.io/machina/internal/reconcile/nodes"
@@ -57,7 +60,7 @@ A node that cannot be adopted is left untouched, with the reason, and the others
 			if (len(args) > 0) == (all || selector != "") {
 				return errors.New("give the names of Nodes, or --selector, or --all")
 			}
-			d, err := newDrafter(&flags, cmd.ErrOrStderr())
+			d, err := draft.New(flags.Options, cmd.ErrOrStderr())
 			if err != nil {
 				return err
 			}
@@ -100,7 +103,7 @@ type adoption struct {
 	refusals []error
 }
 
-func newAdoption(cmd *cobra.Command, k *kube, d *drafter, flags adoptFlags, submit submitFlags) (*adoption, error) {
+func newAdoption(cmd *cobra.Command, k *kube, d *draft.Drafter, flags adoptFlags, submit submitFlags) (*adoption, error) {
 	checker, err := newHostChecker(cmd, k, d, flags.configFile)
 	if err != nil {
 		return nil, err
@@ -159,7 +162,7 @@ func (a *adoption) chooseNodes(names []string, selector string) (chosen []*corev
 func (a *adoption) isManaged(node *corev1.Node) bool {
 	for i := range a.existing {
 		if m := &a.existing[i]; nodes.IsOwnedBy(node, m) && m.Status.Applied != nil && !m.Status.Applied.IsBeingAdopted() {
-			a.note(node.Name + " is left out, since it already belongs to Machine " + m.Name)
+			a.Note(node.Name + " is left out, since it already belongs to Machine " + m.Name)
 			return true
 		}
 	}
@@ -174,7 +177,7 @@ func (a *adoption) addNode(node *corev1.Node, named, external bool) {
 	i := slices.IndexFunc(node.Status.Addresses, func(address corev1.NodeAddress) bool { return address.Type == kind })
 	switch problem := checkNode(node); {
 	case nodes.IsControlPlane(node) && !named:
-		a.note(node.Name + " is left out, since it is part of the control plane")
+		a.Note(node.Name + " is left out, since it is part of the control plane")
 	case a.isManaged(node):
 	case problem != nil:
 		a.refuse(node.Name, problem)
@@ -182,10 +185,10 @@ func (a *adoption) addNode(node *corev1.Node, named, external bool) {
 		a.refuse(node.Name, fmt.Errorf("its Node has no %s; name its address in an inventory, for machina import --adopt", kind))
 	default:
 		host := inventory.Host{Where: node.Name, Name: node.Name, Destination: sshconfig.Destination{Host: node.Status.Addresses[i].Address}}
-		if err := a.drafter.add(host); err != nil {
+		if err := a.Drafter.Add(host); err != nil {
 			a.refuse(node.Name, err)
 		} else {
-			a.machines[len(a.machines)-1].Spec.Kubernetes.NodeRef = &v1alpha3.NodeRef{Name: node.Name} // which the host must confirm
+			a.Machines[len(a.Machines)-1].Spec.Kubernetes.NodeRef = &v1alpha3.NodeRef{Name: node.Name} // which the host must confirm
 		}
 	}
 }
@@ -209,38 +212,38 @@ func (a *adoption) run() error {
 		return err
 	}
 	plan.print(report)
-	a.submit.withholdSecrets(a.drafter)
+	a.submit.withholdSecrets(a.Drafter)
 	var refused error
 	if len(a.refusals) > 0 {
-		refused = fmt.Errorf("these cannot be adopted, and are untouched:\n%w", joinSome(a.refusals))
+		refused = fmt.Errorf("these cannot be adopted, and are untouched:\n%w", parallel.JoinSome(a.refusals))
 	}
 	switch {
-	case len(a.machines) == 0:
+	case len(a.Machines) == 0:
 		fmt.Fprintln(report, "There is nothing to adopt.")
 		return refused
 	case dry && plan.pool != nil:
-		return errors.Join(a.print(a.OutOrStdout(), a.submit.output, plan.pool), refused)
+		return errors.Join(a.Drafter.Print(a.OutOrStdout(), a.submit.output, plan.pool), refused)
 	case dry:
-		return errors.Join(a.print(a.OutOrStdout(), a.submit.output), refused)
+		return errors.Join(a.Drafter.Print(a.OutOrStdout(), a.submit.output), refused)
 	}
 	if refused != nil {
 		fmt.Fprintf(report, "\n%d more cannot be adopted; the reasons come at the end.\n", len(a.refusals))
 	}
-	if !a.yes && !confirm(a.Command, fmt.Sprintf("\nReplace kubelet on %d of the cluster's nodes?", len(a.machines))) {
+	if !a.yes && !confirm(a.Command, fmt.Sprintf("\nReplace kubelet on %d of the cluster's nodes?", len(a.Machines))) {
 		return errors.Join(errors.New("nothing was changed; answer y, or pass --yes"), refused)
 	}
-	j := joining{drafter: a.drafter, config: a.config, timeout: a.submit.timeout, out: report, verb: "pass to machina", judge: adopted}
+	j := joining{drafter: a.Drafter, config: a.config, timeout: a.submit.timeout, out: report, verb: "pass to machina", judge: adopted}
 	if plan.pool != nil {
 		if find, err := a.k.presenceFinder(); err != nil || find.isMissing(ctx) {
 			return cmp.Or(err, errors.New("nothing was changed: a pool needs a running controller; see machina install --help, or adopt without --pool"))
 		}
 		j.submitted = func(ctx context.Context) error { return a.submitPool(ctx, plan) }
 	}
-	j.timeout += time.Duration(len(a.machines)-1) * a.config.JoinTimeout // they take turns
+	j.timeout += time.Duration(len(a.Machines)-1) * a.config.JoinTimeout // they take turns
 	if err := j.run(ctx, a.k); err != nil {
 		return errors.Join(err, refused)
 	}
-	return errors.Join(a.printStored(a.OutOrStdout(), a.submit.output), refused)
+	return errors.Join(a.PrintStored(a.OutOrStdout(), a.submit.output), refused)
 }
 
 // adopted does not wait for an upgrade that the pool makes afterwards.
@@ -250,7 +253,7 @@ func adopted(was, m *v1alpha3.Machine) (done, failed bool) {
 		return true, false
 	}
 	if s.Failure != nil {
-		return false, hasFailed(was, m)
+		return false, fleet.HasFailed(was, m)
 	}
 	// A rollback, its own or another's. The status that the command found is from before its retry.
 	return false, s.Phase == v1alpha3.PhaseFailed && m.ResourceVersion != was.ResourceVersion

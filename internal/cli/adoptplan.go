@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/cli/screen"
 	"unbounded-kube.io/machina/internal/goal"
 	"unbounded-kube.io/machina/internal/provision"
 	"unbounded-kube.io/machina/internal/reconcile/nodes"
@@ -69,9 +70,9 @@ func (a *adoption) plan(ctx context.Context) (*adoptionPlan, error) {
 		}
 		return err != nil
 	})
-	a.machines = nil
+	a.Machines = nil
 	for _, n := range p.adoptees {
-		a.machines = append(a.machines, n.machine)
+		a.Machines = append(a.Machines, n.machine)
 		if !slices.ContainsFunc(a.existing, func(m v1alpha3.Machine) bool { return m.Name == n.machine.Name && m.Status.Pool != "" }) {
 			p.newMembers++
 		}
@@ -79,15 +80,15 @@ func (a *adoption) plan(ctx context.Context) (*adoptionPlan, error) {
 	if p.pool != nil && p.pool.Spec.Replicas != nil {
 		*p.pool.Spec.Replicas += p.newMembers
 	}
-	a.dropUnusedSecrets()
+	a.DropUnusedSecrets()
 	return p, nil
 }
 
 func (a *adoption) survey(ctx context.Context) (found []*adoptee) {
-	loginErrs := a.chooseKeys(ctx, a.Dialer)
+	loginErrs := a.ChooseKeys(ctx, a.Dialer)
 	plain, _ := goal.New(&v1alpha3.KubernetesSpec{Runtime: v1alpha3.Runtime{UseExisting: true}}, "", v1alpha3.Release{Kubernetes: a.Cluster.Version}, nil)
 	surveys, errs := eachHost(a.hostChecker, loginErrs, func(req provision.Request) (provision.Survey, error) { return a.Survey(ctx, req, plain) })
-	for i, m := range a.machines {
+	for i, m := range a.Machines {
 		s, node, asked := surveys[i], a.node(surveys[i].NodeName), m.Spec.Kubernetes.NodeRef
 		switch {
 		case node != nil && a.isManaged(node):
@@ -217,7 +218,7 @@ func (n *adoptee) describe() string {
 	}
 	text += "  What changes:\n"
 	for _, change := range n.changes {
-		text += "    " + oneLine(change, 0) + "\n"
+		text += "    " + screen.OneLine(change, 0) + "\n"
 	}
 	return text
 }

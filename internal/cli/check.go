@@ -13,6 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"unbounded-kube.io/machina/internal/artifact"
+	"unbounded-kube.io/machina/internal/cli/draft"
+	"unbounded-kube.io/machina/internal/cli/screen"
 	"unbounded-kube.io/machina/internal/cluster"
 	"unbounded-kube.io/machina/internal/config"
 	"unbounded-kube.io/machina/internal/failure"
@@ -26,7 +28,7 @@ func checkCommand(k *kube) *cobra.Command {
 	var (
 		flags            hostFlags
 		from             inventoryFlags
-		output           format
+		output           screen.Format
 		configFile, file string
 		theCluster       bool
 	)
@@ -45,12 +47,12 @@ The hosts are not changed. With --cluster, try a short-lived bootstrap token at 
 			case theCluster:
 				return checkCluster(cmd, k, configFile, output)
 			}
-			d, err := newDrafter(&flags, cmd.ErrOrStderr())
+			d, err := draft.New(flags.Options, cmd.ErrOrStderr())
 			if err == nil {
-				err = d.addDestinations("", args)
+				err = d.AddDestinations("", args)
 			}
 			if err == nil && file != "" {
-				err = d.addInventory(cmd, file, from)
+				err = d.AddInventory(file, from.options(cmd))
 			}
 			if err != nil {
 				return err
@@ -66,12 +68,12 @@ The hosts are not changed. With --cluster, try a short-lived bootstrap token at 
 	cmd.Flags().StringVar(&file, "inventory", "", "check the hosts that machina import would take from this `file`")
 	cmd.Flags().StringVar(&configFile, "config", "", "the controller's config `file`")
 	from.add(cmd)
-	output.addFlag(cmd)
+	output.AddFlag(cmd)
 	flags.addLoginFlags(cmd)
 	return cmd
 }
 
-func checkCluster(cmd *cobra.Command, k *kube, configFile string, output format) error {
+func checkCluster(cmd *cobra.Command, k *kube, configFile string, output screen.Format) error {
 	cfg, err := config.LoadConfig(configFile)
 	if err != nil {
 		return err
@@ -93,7 +95,7 @@ func checkCluster(cmd *cobra.Command, k *kube, configFile string, output format)
 		for _, f := range report.Findings {
 			fmt.Fprintf(cmd.OutOrStdout(), "%-8s %s: %s\n", f.Result, f.Name, f.Message)
 		}
-	} else if err := printAs(cmd.OutOrStdout(), output, report); err != nil {
+	} else if err := screen.Print(cmd.OutOrStdout(), output, report); err != nil {
 		return err
 	}
 	if !report.OK() {
@@ -110,17 +112,17 @@ type checked struct {
 	Error string `json:"error,omitempty"`
 }
 
-func (c *hostChecker) checkHosts(output format, justOne bool) (err error) {
+func (c *hostChecker) checkHosts(output screen.Format, justOne bool) (err error) {
 	ctx, out, goals := c.Context(), c.OutOrStdout(), map[string]*goal.Goal{}
 	reader, err := client.New(c.rc, client.Options{})
 	if err != nil {
 		return err
 	}
 	defaults := goal.CurrentDefaults(c.Cluster.Version, c.Cluster, c.config)
-	if defaults.Sources, err = cluster.ReadSources(ctx, reader, &c.kubernetes); err != nil {
+	if defaults.Sources, err = cluster.ReadSources(ctx, reader, &c.Template); err != nil {
 		return err
 	}
-	for _, m := range c.machines {
+	for _, m := range c.Machines {
 		declared := goal.For(m, nil, defaults)
 		if goals[m.Name] = declared.Goal; declared.Goal == nil {
 			return declared.Problem
@@ -132,12 +134,12 @@ func (c *hostChecker) checkHosts(output format, justOne bool) (err error) {
 	if c.Store, err = artifact.NewStore(c.config.Artifacts.Mirror, c.config.Artifacts.CacheDir); err != nil {
 		return err
 	}
-	found, errs := eachHost(c, c.chooseKeys(ctx, c.Dialer), func(req provision.Request) (provision.Assessment, error) {
+	found, errs := eachHost(c, c.ChooseKeys(ctx, c.Dialer), func(req provision.Request) (provision.Assessment, error) {
 		return c.Check(ctx, req, goals[req.Owner.Name])
 	})
 	all, stopped := make([]checked, len(found)), 0
 	for i, a := range found {
-		if all[i] = (checked{Name: c.machines[i].Name, Assessment: a}); errs[i] != nil {
+		if all[i] = (checked{Name: c.Machines[i].Name, Assessment: a}); errs[i] != nil {
 			all[i].Error = fmt.Sprintf("%s: %v", failure.ReasonOf(errs[i], "Failed"), errs[i])
 		}
 		if errs[i] != nil || slices.ContainsFunc(a.Findings, preflight.Finding.Stops) {
@@ -150,11 +152,11 @@ func (c *hostChecker) checkHosts(output format, justOne bool) (err error) {
 	case justOne && output == "":
 		printAssessment(out, found[0])
 	case justOne:
-		err = printAs(out, output, found[0])
+		err = screen.Print(out, output, found[0])
 	case output == "":
 		printChecked(out, all)
 	default:
-		err = printAs(out, output, all)
+		err = screen.Print(out, output, all)
 	}
 	switch {
 	case err != nil || stopped == 0:

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/cli/fleet"
 )
 
 func rebootCommand(k *kube) *cobra.Command {
@@ -36,7 +36,7 @@ func counterCommand(k *kube, verb, short string, counter func(*v1alpha3.Operatio
 		if s.Applied != nil && *counter(&s.Applied.Operations) >= *counter(&was.Spec.Operations) && s.Applied.Unfinished == "" && s.Disruption == nil {
 			return s.Phase == v1alpha3.PhaseReady, false // a big server may take longer than joinTimeout to boot
 		}
-		return false, hasFailed(was, m)
+		return false, fleet.HasFailed(was, m)
 	}
 	cmd := &cobra.Command{
 		Use:               verb + " NAME...",
@@ -62,19 +62,15 @@ func counterCommand(k *kube, verb, short string, counter func(*v1alpha3.Operatio
 			if machines, err = onlyJoined(machines, len(names) > 0); err != nil {
 				return err
 			}
-			for _, m := range machines {
-				before := m.DeepCopy()
+			err = k.edit(cmd, c, machines, func(m *v1alpha3.Machine) string {
 				asked := counter(&m.Spec.Operations)
 				*asked = max(*asked, *counter(&m.Status.Applied.Operations)+1)
-				if err := c.Patch(cmd.Context(), m, client.MergeFrom(before)); err != nil {
-					return err
-				}
-				fmt.Fprintf(cmd.OutOrStdout(), "machine/%s will %s when maxUnavailable and its maintenance windows allow it\n", m.Name, verb)
+				return "will " + verb + " when maxUnavailable and its maintenance windows allow it"
+			})
+			if err != nil || !wait {
+				return err
 			}
-			if k.warnIfNoController(cmd); !wait {
-				return nil
-			}
-			return await(cmd.Context(), c, cmd.OutOrStdout(), machines, timeout, verb, carriedOut)
+			return fleet.Await(cmd.Context(), c, cmd.OutOrStdout(), machines, timeout, verb, carriedOut)
 		},
 	}
 	cmd.Flags().BoolVar(&wait, "wait", false, "show progress until the nodes are Ready again")

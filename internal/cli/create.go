@@ -2,20 +2,20 @@ package cli
 
 import (
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"unbounded-kube.io/machina/internal/cli/draft"
+	"unbounded-kube.io/machina/internal/cli/fleet"
+	"unbounded-kube.io/machina/internal/cli/screen"
 	"unbounded-kube.io/machina/internal/config"
 )
 
 // submitFlags say what to do with drafts.
 type submitFlags struct {
 	dryRun          string
-	output          format
+	output          screen.Format
 	wait, noSecrets bool
 	timeout         time.Duration
 	configFile      string
@@ -28,7 +28,7 @@ func (s *submitFlags) add(cmd *cobra.Command) {
 }
 
 func (s *submitFlags) addDryRun(cmd *cobra.Command, usage string) {
-	s.output.addFlag(cmd)
+	s.output.AddFlag(cmd)
 	f := cmd.Flags()
 	f.StringVar(&s.dryRun, "dry-run", "", usage)
 	f.Lookup("dry-run").NoOptDefVal = "client" // so that kubectl's --dry-run=client works too
@@ -47,28 +47,24 @@ func (s *submitFlags) isDryRun() (bool, error) {
 }
 
 // withholdSecrets is for --no-secrets.
-func (s *submitFlags) withholdSecrets(d *drafter) {
-	if !s.noSecrets {
-		return
+func (s *submitFlags) withholdSecrets(d *draft.Drafter) {
+	if s.noSecrets {
+		d.WithholdSecrets()
 	}
-	for _, secret := range d.secrets {
-		d.note("the Machines need the Secret " + secret.Namespace + "/" + secret.Name + ", with " + strings.Join(slices.Sorted(maps.Keys(secret.Data)), " and "))
-	}
-	d.secrets = nil
 }
 
 func addTimeoutFlag(cmd *cobra.Command, timeout *time.Duration) {
 	cmd.Flags().DurationVar(timeout, "timeout", 15*time.Minute, "how long to wait")
 }
 
-func (s *submitFlags) run(cmd *cobra.Command, k *kube, d *drafter, reuse bool) error {
+func (s *submitFlags) run(cmd *cobra.Command, k *kube, d *draft.Drafter, reuse bool) error {
 	dry, err := s.isDryRun()
 	if err != nil {
 		return err
 	}
 	if dry {
 		s.withholdSecrets(d)
-		return d.print(cmd.OutOrStdout(), s.output)
+		return d.Print(cmd.OutOrStdout(), s.output)
 	}
 	c, err := k.client()
 	if err != nil {
@@ -78,7 +74,7 @@ func (s *submitFlags) run(cmd *cobra.Command, k *kube, d *drafter, reuse bool) e
 	if err != nil {
 		return err
 	}
-	if err := d.settleKeys(cmd.Context(), newDialer(cfg)); err != nil {
+	if err := d.SettleKeys(cmd.Context(), newDialer(cfg)); err != nil {
 		return err
 	}
 	s.withholdSecrets(d)
@@ -86,15 +82,15 @@ func (s *submitFlags) run(cmd *cobra.Command, k *kube, d *drafter, reuse bool) e
 	if s.output != "" {
 		progress = cmd.ErrOrStderr()
 	}
-	if err := d.submit(cmd.Context(), c, progress, reuse); err != nil {
+	if err := d.Submit(cmd.Context(), c, progress, reuse); err != nil {
 		return err
 	}
 	if s.wait {
-		if err := await(cmd.Context(), c, progress, d.machines, s.timeout, "join", joined); err != nil {
+		if err := fleet.Await(cmd.Context(), c, progress, d.Machines, s.timeout, "join", fleet.Joined); err != nil {
 			return err
 		}
 	}
-	return d.printStored(cmd.OutOrStdout(), s.output)
+	return d.PrintStored(cmd.OutOrStdout(), s.output)
 }
 
 func createCommand(k *kube) *cobra.Command {
@@ -113,11 +109,11 @@ If an identical Secret exists, it is reused. A Secret with a different key is ne
   kubectl create machine rack1-08 --host 10.0.0.8 --dry-run -o yaml`,
 		Args: needs("one name for the Machine", 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			d, err := newDrafter(&flags, cmd.ErrOrStderr())
+			d, err := draft.New(flags.Options, cmd.ErrOrStderr())
 			if err != nil {
 				return err
 			}
-			if err := d.addDestination(args[0], host); err != nil {
+			if err := d.AddDestination(args[0], host); err != nil {
 				return err
 			}
 			return submit.run(cmd, k, d, false)

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/cli/draft"
 	"unbounded-kube.io/machina/test/sshtest"
 )
 
@@ -71,7 +72,7 @@ func describe(machines []v1alpha3.Machine) string {
 		for _, hop := range m.Spec.SSH.Hops() {
 			line += " " + hop.Username + "@" + hop.Host
 		}
-		lines = append(lines, line+" "+strings.ReplaceAll(fmt.Sprint(slices.Sorted(maps.Keys(m.Labels))), groupPrefix, ""))
+		lines = append(lines, line+" "+strings.ReplaceAll(fmt.Sprint(slices.Sorted(maps.Keys(m.Labels))), draft.GroupPrefix, ""))
 	}
 	slices.Sort(lines)
 	return strings.Join(lines, "\n")

@@ -16,6 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/cli/fleet"
+	"unbounded-kube.io/machina/internal/cli/screen"
 )
 
 // follower prints an operation's progress, and each host's output once that host is through.
@@ -36,9 +38,9 @@ func followOperation(ctx context.Context, c client.WithWatch, out io.Writer, nam
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	f := &follower{out: out, printed: map[string]bool{}}
-	f.width, _ = terminalSize(out)
+	f.width, _ = screen.Size(out)
 	ofOperation := []client.ListOption{client.InNamespace(v1alpha3.Namespace), client.MatchingLabels{v1alpha3.OperationLabel: name}}
-	records := inform(ctx, c, &corev1.ConfigMap{}, &corev1.ConfigMapList{}, make(chan struct{}, 1), ofOperation...)
+	records := fleet.Inform(ctx, c, &corev1.ConfigMap{}, &corev1.ConfigMapList{}, make(chan struct{}, 1), ofOperation...)
 	err = wait.PollUntilContextCancel(ctx, 500*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 		fresh := &v1alpha3.MachineOperation{}
 		if err := c.Get(ctx, client.ObjectKey{Name: name}, fresh); apierrors.IsNotFound(err) {
@@ -47,7 +49,7 @@ func followOperation(ctx context.Context, c client.WithWatch, out io.Writer, nam
 			op = fresh
 		}
 		if op.Status.CompletionTime == nil {
-			f.printRecords(op, slices.Collect(maps.Values(byName[*corev1.ConfigMap](records))))
+			f.printRecords(op, slices.Collect(maps.Values(fleet.ByName[*corev1.ConfigMap](records))))
 			f.printBar(op.Status)
 		}
 		return op.Status.CompletionTime != nil, nil
@@ -94,13 +96,13 @@ func (f *follower) printRecords(op *v1alpha3.MachineOperation, records []*corev1
 		for line := range strings.Lines(cm.Data[v1alpha3.LogKey]) {
 			fmt.Fprintf(f.out, "%s | %s\n", machine, strings.TrimSuffix(line, "\n"))
 		}
-		fmt.Fprintf(f.out, "%s: %s\n", machine, oneLine(result, 0))
+		fmt.Fprintf(f.out, "%s: %s\n", machine, screen.OneLine(result, 0))
 	}
 }
 
 func progressLine(s v1alpha3.MachineOperationStatus) string {
 	done := s.Succeeded + s.Failed + s.Skipped
-	return fmt.Sprintf("%s %d/%d  %s", progressBar(int64(done), int64(s.Total)), done, s.Total, oneLine(s.Message, 0))
+	return fmt.Sprintf("%s %d/%d  %s", screen.ProgressBar(int64(done), int64(s.Total)), done, s.Total, screen.OneLine(s.Message, 0))
 }
 
 // printBar redraws in place on a terminal, and elsewhere prints each change.
@@ -109,7 +111,7 @@ func (f *follower) printBar(s v1alpha3.MachineOperationStatus) {
 	case s.Message == "" || line == f.bar:
 	case f.width > 0:
 		f.bar = line
-		fmt.Fprint(f.out, "\r\x1b[2K", oneLine(line, f.width-1))
+		fmt.Fprint(f.out, "\r\x1b[2K", screen.OneLine(line, f.width-1))
 	default:
 		f.bar = line
 		fmt.Fprintln(f.out, line)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"unbounded-kube.io/machina/internal/cli/draft"
 	"unbounded-kube.io/machina/internal/cli/inventory"
 )
 
@@ -14,6 +15,11 @@ type inventoryFlags struct{ inventory.Options }
 func (f *inventoryFlags) add(cmd *cobra.Command) {
 	cmd.Flags().StringSliceVar(&f.Groups, "group", nil, "take only the hosts of this `group` of the inventory")
 	cmd.Flags().StringVar(&f.PlaybookDir, "playbook-dir", ".", "`folder` whose group_vars and host_vars are read, in addition to the inventory's own")
+}
+
+func (f inventoryFlags) options(cmd *cobra.Command) inventory.Options {
+	f.Stdin = cmd.InOrStdin()
+	return f.Options
 }
 
 func importCommand(k *kube) *cobra.Command {
@@ -30,7 +36,7 @@ func importCommand(k *kube) *cobra.Command {
 		Long: `Create Machines from the workers in an Ansible inventory, a k0sctl.yaml or a CSV file. FILE may be a folder,
 or - for standard input, which also takes what ansible-inventory --list prints. docs/import.md has the formats.
 The whole file is checked before anything is created, and it can be imported again after an edit.
-Flags fill in what the file leaves out. A group becomes the label ` + groupPrefix + `NAME=true.
+Flags fill in what the file leaves out. A group becomes the label ` + draft.GroupPrefix + `NAME=true.
 
 With --adopt, the hosts are nodes of this cluster already, and are taken over as by machina adopt.`,
 		Example: `  machina import hosts.ini --dry-run -o yaml --no-secrets
@@ -43,11 +49,11 @@ With --adopt, the hosts are nodes of this cluster already, and are taken over as
 					return fmt.Errorf("--%s is for --adopt", name)
 				}
 			}
-			d, err := newDrafter(&flags, cmd.ErrOrStderr())
+			d, err := draft.New(flags.Options, cmd.ErrOrStderr())
 			if err != nil {
 				return err
 			}
-			if err := d.addInventory(cmd, args[0], from); err != nil {
+			if err := d.AddInventory(args[0], from.options(cmd)); err != nil {
 				return fmt.Errorf("nothing was created:\n%w", err)
 			}
 			if !adopts {
@@ -71,22 +77,4 @@ With --adopt, the hosts are nodes of this cluster already, and are taken over as
 		cmd.MarkFlagsMutuallyExclusive("adopt", other)
 	}
 	return cmd
-}
-
-func (d *drafter) addInventory(cmd *cobra.Command, path string, from inventoryFlags) error {
-	from.Stdin = cmd.InOrStdin()
-	file, err := inventory.Read(path, from.Options)
-	for _, note := range file.Notes {
-		d.note(note)
-	}
-	if err != nil {
-		return err
-	}
-	mistakes := file.Mistakes
-	for _, host := range file.Hosts {
-		if err := d.add(host); err != nil {
-			mistakes = append(mistakes, fmt.Errorf("%s: %w", host.Where, err))
-		}
-	}
-	return joinSome(mistakes)
 }

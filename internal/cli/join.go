@@ -9,6 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"unbounded-kube.io/machina/internal/cli/draft"
+	"unbounded-kube.io/machina/internal/cli/fleet"
 	"unbounded-kube.io/machina/internal/config"
 	"unbounded-kube.io/machina/internal/install"
 )
@@ -39,17 +41,17 @@ namespace unbounded-kube, so use a key made for these hosts rather than your per
 			if err != nil {
 				return err
 			}
-			d, err := newDrafter(&flags, cmd.ErrOrStderr())
+			d, err := draft.New(flags.Options, cmd.ErrOrStderr())
 			if err != nil {
 				return err
 			}
-			if err := d.addDestinations(name, args); err != nil {
+			if err := d.AddDestinations(name, args); err != nil {
 				return err
 			}
-			if err := d.settleKeys(cmd.Context(), newDialer(cfg)); err != nil {
+			if err := d.SettleKeys(cmd.Context(), newDialer(cfg)); err != nil {
 				return err
 			}
-			return joining{drafter: d, config: cfg, timeout: timeout, out: cmd.OutOrStdout(), verb: "join", judge: joined}.run(cmd.Context(), k)
+			return joining{drafter: d, config: cfg, timeout: timeout, out: cmd.OutOrStdout(), verb: "join", judge: fleet.Joined}.run(cmd.Context(), k)
 		},
 	}
 	cmd.Flags().StringVar(&name, "name", "", "name of the Machine and its Node (default: made from the host)")
@@ -61,12 +63,12 @@ namespace unbounded-kube, so use a key made for these hosts rather than your per
 
 // joining installs what the cluster lacks, submits drafts, and sees them through, with a controller of its own if need be.
 type joining struct {
-	drafter *drafter
+	drafter *draft.Drafter
 	config  config.Config
 	timeout time.Duration
 	out     io.Writer
 	verb    string
-	judge   outcome
+	judge   fleet.Outcome
 	// submitted, if set, is called once the Machines exist.
 	submitted func(context.Context) error
 }
@@ -91,7 +93,7 @@ func (j joining) run(ctx context.Context, k *kube) error {
 	if err != nil {
 		return err
 	}
-	if err := d.submit(ctx, c, out, true); err != nil {
+	if err := d.Submit(ctx, c, out, true); err != nil {
 		return err
 	}
 	if j.submitted != nil {
@@ -109,18 +111,18 @@ func (j joining) run(ctx context.Context, k *kube) error {
 	case presence.Controller:
 	case presence.Join:
 		fmt.Fprintln(out, "another machina join is running, so this one waits for it to finish")
-	case !missing && olderControllerRuns(ctx, c, d.machines):
-		return await(ctx, c, out, d.machines, j.timeout, j.verb, j.judge)
+	case !missing && olderControllerRuns(ctx, c, d.Machines):
+		return fleet.Await(ctx, c, out, d.Machines, j.timeout, j.verb, j.judge)
 	default:
 		fmt.Fprintln(out, "no controller is running, so one runs here until the hosts have joined")
 	}
 
-	here := &standIn{rc: rc, config: j.config, find: find, machines: d.machines}
+	here := &standIn{rc: rc, config: j.config, find: find, machines: d.Machines}
 	err = here.while(ctx, func(ctx context.Context) error {
 		began := time.Now()
-		err := await(ctx, c, out, d.machines, j.timeout, j.verb, j.judge)
+		err := fleet.Await(ctx, c, out, d.Machines, j.timeout, j.verb, j.judge)
 		if here.started.Load() {
-			awaitServingCertificates(ctx, c, d.machines, began)
+			awaitServingCertificates(ctx, c, d.Machines, began)
 		}
 		return err
 	})

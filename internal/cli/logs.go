@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/cli/fleet"
 	"unbounded-kube.io/machina/internal/config"
 	"unbounded-kube.io/machina/internal/provision"
 )
@@ -118,7 +119,7 @@ func printLog(ctx context.Context, c client.Client, out io.Writer, name string, 
 			return false, nil
 		}
 		if log == "" {
-			return false, fmt.Errorf("there is no log for %s: no script has changed it, or it joined without trouble among many others: %s", name, explain(m))
+			return false, fmt.Errorf("there is no log for %s: no script has changed it, or it joined without trouble among many others: %s", name, fleet.Explain(m))
 		}
 		return true, nil
 	})

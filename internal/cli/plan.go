@@ -14,6 +14,7 @@ import (
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/artifact"
 	"unbounded-kube.io/machina/internal/cli/preview"
+	"unbounded-kube.io/machina/internal/cli/screen"
 	"unbounded-kube.io/machina/internal/cluster"
 	"unbounded-kube.io/machina/internal/config"
 	"unbounded-kube.io/machina/internal/goal"
@@ -43,7 +44,7 @@ func planCommand(k *kube) *cobra.Command {
 	var (
 		files      []string
 		configFile string
-		output     format
+		output     screen.Format
 	)
 	cmd := &cobra.Command{
 		Use:   "plan -f FILE...",
@@ -61,7 +62,7 @@ As with kubectl diff, the exit code is 0 if the files change nothing, 1 if they 
 			}
 			report, err := makePlan(cmd, k, files, configFile)
 			if err == nil && output != "" {
-				err = printAs(cmd.OutOrStdout(), output, report)
+				err = screen.Print(cmd.OutOrStdout(), output, report)
 			} else if err == nil {
 				_, err = fmt.Fprint(cmd.OutOrStdout(), report.text())
 			}
@@ -79,7 +80,7 @@ As with kubectl diff, the exit code is 0 if the files change nothing, 1 if they 
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return exitError{exitTrouble, flagError(cmd, err)} })
 	cmd.Flags().StringArrayVarP(&files, "filename", "f", nil, "a `file` or a folder of manifests, or - for standard input")
 	cmd.Flags().StringVar(&configFile, "config", "", "the controller's config `file` (default: that of its Deployment)")
-	output.addFlag(cmd)
+	output.AddFlag(cmd)
 	return cmd
 }
 

@@ -8,6 +8,8 @@ import (
 	"text/tabwriter"
 
 	"unbounded-kube.io/machina/internal/cli/preview"
+	"unbounded-kube.io/machina/internal/cli/screen"
+	"unbounded-kube.io/machina/internal/excerpt"
 	"unbounded-kube.io/machina/internal/reconcile/forecast"
 )
 
@@ -68,7 +70,7 @@ func (r planReport) writeSteps(b *strings.Builder) {
 		if r.NotBefore != nil {
 			when = "from " + r.NotBefore.Format("Mon 2 Jan 15:04 MST")
 		}
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\n", turn, r.machine, cmp.Or(r.pool, "-"), r.Action, when, oneLine(r.Summary, 0))
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\n", turn, r.machine, cmp.Or(r.pool, "-"), r.Action, when, screen.OneLine(r.Summary, 0))
 	}
 	w.Flush()
 }
@@ -95,6 +97,6 @@ func (r planReport) writeObstacles(b *strings.Builder, title string, of func(for
 		fmt.Fprintf(b, "\n%s:\n", title)
 	}
 	for _, text := range texts {
-		fmt.Fprintf(b, "  %s: %s\n", firstFew(names[text], 5), oneLine(text, 0))
+		fmt.Fprintf(b, "  %s: %s\n", excerpt.List(names[text], 5), screen.OneLine(text, 0))
 	}
 }

@@ -1,14 +1,10 @@
 package cli
 
 import (
-	"fmt"
-	"time"
-
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/cli/screen"
 )
 
 func retryCommand(k *kube) *cobra.Command {
@@ -22,30 +18,16 @@ On a node that is Ready, it inspects the host and starts a test pod.`,
 		Args:              needs("at least one Machine's name", -1),
 		ValidArgsFunction: k.completeMachines,
 		RunE: func(cmd *cobra.Command, names []string) error {
-			c, err := k.client()
+			c, machines, err := k.machines(cmd.Context(), names)
 			if err != nil {
 				return err
 			}
-			machines, err := getMachines(cmd.Context(), c, names)
-			if err != nil {
-				return err
-			}
-			for _, m := range machines {
-				before := m.DeepCopy()
-				markForRetry(m)
-				if err := c.Patch(cmd.Context(), m, client.MergeFrom(before)); err != nil {
-					return err
-				}
-				fmt.Fprintf(cmd.OutOrStdout(), "machine/%s %s\n", m.Name, retryNews(before))
-			}
-			k.warnIfNoController(cmd)
-			return nil
+			return k.edit(cmd, c, machines, func(m *v1alpha3.Machine) string {
+				m.MarkForRetry()
+				return retryNews(m)
+			})
 		},
 	}
-}
-
-func markForRetry(m *v1alpha3.Machine) {
-	metav1.SetMetaDataAnnotation(&m.ObjectMeta, v1alpha3.RetryAnnotation, time.Now().UTC().Format(time.RFC3339Nano))
 }
 
 func retryNews(m *v1alpha3.Machine) string {
@@ -59,7 +41,7 @@ func retryNews(m *v1alpha3.Machine) string {
 	case s.Verification != nil && s.Verification.Reason != v1alpha3.ReasonSkipped:
 		return "will be inspected, and have a pod started on it"
 	case s.Message != "":
-		return "has no failure to retry: " + oneLine(s.Message, 0)
+		return "has no failure to retry: " + screen.OneLine(s.Message, 0)
 	}
 	return "has no failure to retry"
 }

@@ -12,14 +12,14 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/crypto/ssh"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
-	"unbounded-kube.io/machina/internal/cli/sshconfig"
-	"unbounded-kube.io/machina/internal/cli/textfile"
+	"unbounded-kube.io/machina/internal/cli/draft"
+	"unbounded-kube.io/machina/internal/cli/parallel"
+	"unbounded-kube.io/machina/internal/cluster"
 	"unbounded-kube.io/machina/internal/config"
 	"unbounded-kube.io/machina/internal/provision"
 	"unbounded-kube.io/machina/internal/reach"
@@ -30,7 +30,7 @@ const keyStepTimeout = 2 * time.Minute
 
 func rotateKeyCommand(k *kube) *cobra.Command {
 	var (
-		flags  = hostFlags{sshConfig: "none"}
+		flags  = hostFlags{draft.Options{SSHConfig: "none"}}
 		chosen machineChoice
 	)
 	cmd := &cobra.Command{
@@ -41,7 +41,7 @@ Only then is the old key removed, and only from hosts that no Machine still need
 
 It logs in from here, with the Machines' own Secrets and pinned keys. It can be interrupted and run again.
 The old Secret is left for you to delete.`,
-		Example:           "  ssh-keygen -t ed25519 -N '' -f fleet-2027\n  machina rotate-key --all --ssh-key fleet-2027",
+		Example:           "  ssh-keygen -t ed25519 -N '' -f fleet.Snapshot-2027\n  machina rotate-key --all --ssh-key fleet-2027",
 		ValidArgsFunction: k.completeMachines,
 		RunE: func(cmd *cobra.Command, names []string) error {
 			c, err := k.client()
@@ -54,15 +54,15 @@ The old Secret is left for you to delete.`,
 			}
 			r := &rotation{client: c, dialer: newDialer(config.DefaultConfig()), out: cmd.OutOrStdout()}
 			defer r.dialer.Close()
-			if err := r.storeKey(cmd.Context(), &flags, cmd.ErrOrStderr()); err != nil {
+			if err := r.storeKey(cmd.Context(), flags.Options, cmd.ErrOrStderr()); err != nil {
 				return err
 			}
 			return r.run(cmd.Context(), machines)
 		},
 	}
 	chosen.addFlags(cmd)
-	cmd.Flags().StringVarP(&flags.key, "ssh-key", "i", "", "the new private key `file`")
-	cmd.Flags().StringVar(&flags.passphraseFile, "passphrase-file", "", "`file` with the key's passphrase (default: ask)")
+	cmd.Flags().StringVarP(&flags.Key, "ssh-key", "i", "", "the new private key `file`")
+	cmd.Flags().StringVar(&flags.PassphraseFile, "passphrase-file", "", "`file` with the key's passphrase (default: ask)")
 	_ = cmd.MarkFlagRequired("ssh-key") // fails only for an unknown flag
 	flags.addSecretFlag(cmd)
 	return cmd
@@ -77,28 +77,16 @@ type rotation struct {
 	public string
 }
 
-func (r *rotation) storeKey(ctx context.Context, flags *hostFlags, prompt io.Writer) error {
-	d, err := newDrafter(flags, prompt)
+func (r *rotation) storeKey(ctx context.Context, options draft.Options, prompt io.Writer) error {
+	d, err := draft.New(options, prompt)
 	if err != nil {
 		return err
 	}
-	login, err := d.login(sshconfig.Host{HostName: "any", Port: "22"}, textfile.ExpandHome(flags.key), flags.secret)
-	if err != nil {
+	if r.ref, err = d.SubmitKey(ctx, r.client, r.out); err != nil {
 		return err
 	}
-	line, err := submitSecret(ctx, r.client, d.secrets[0])
-	if err != nil {
-		return err
-	}
-	fmt.Fprintln(r.out, line)
-	r.ref = login.PrivateKeyRef
 	r.public, err = r.publicKey(ctx, r.ref)
 	return err
-}
-
-func (r *rotation) secret(ctx context.Context, name string) (*corev1.Secret, error) {
-	secret := &corev1.Secret{}
-	return secret, r.client.Get(ctx, client.ObjectKey{Namespace: v1alpha3.Namespace, Name: name}, secret)
 }
 
 // publicKey is empty for a login without a key.
@@ -106,7 +94,7 @@ func (r *rotation) publicKey(ctx context.Context, ref *v1alpha3.SecretKeyRef) (s
 	if ref == nil {
 		return "", nil
 	}
-	secret, err := r.secret(ctx, ref.Name)
+	secret, err := cluster.Secrets(ctx, r.client)(ref.Name)
 	if err != nil {
 		return "", err
 	}
@@ -120,7 +108,7 @@ func (r *rotation) publicKey(ctx context.Context, ref *v1alpha3.SecretKeyRef) (s
 // run removes no old key before every Machine has had its chance to switch, since hosts may share a home.
 func (r *rotation) run(ctx context.Context, machines []*v1alpha3.Machine) error {
 	step := func(do func(context.Context, *v1alpha3.Machine) (string, error)) error {
-		lines, err := forEach(machines, func(m *v1alpha3.Machine) (string, error) {
+		lines, err := parallel.Lines(machines, func(m *v1alpha3.Machine) (string, error) {
 			ctx, cancel := context.WithTimeout(ctx, keyStepTimeout)
 			defer cancel()
 			line, err := do(ctx, m)
@@ -150,7 +138,7 @@ func (r *rotation) run(ctx context.Context, machines []*v1alpha3.Machine) error 
 
 // on logs in as a Machine would.
 func (r *rotation) on(ctx context.Context, m *v1alpha3.Machine, do func(*reach.Conn) error) error {
-	target, err := targetOf(ctx, r.client, m)
+	target, err := reach.TargetFor(m, cluster.Secrets(ctx, r.client))
 	if err != nil {
 		return err
 	}

@@ -1,13 +1,12 @@
 package cli
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/cli/fleet"
 	"unbounded-kube.io/machina/internal/reconcile/disruption"
 )
 
@@ -39,26 +38,18 @@ func serviceChange(k *kube, verb, phrase string, value func() *v1alpha3.OutOfSer
 		Args:              needs("at least one Machine's name", -1),
 		ValidArgsFunction: k.completeMachines,
 		RunE: func(cmd *cobra.Command, names []string) error {
-			c, err := k.client()
+			c, machines, err := k.machines(cmd.Context(), names)
 			if err != nil {
 				return err
 			}
-			machines, err := getMachines(cmd.Context(), c, names)
-			if err != nil {
-				return err
-			}
-			for _, m := range machines {
-				before := m.DeepCopy()
+			err = k.edit(cmd, c, machines, func(m *v1alpha3.Machine) string {
 				m.Spec.OutOfService = value()
-				if err := c.Patch(cmd.Context(), m, client.MergeFrom(before)); err != nil {
-					return err
-				}
-				fmt.Fprintf(cmd.OutOrStdout(), "machine/%s will %s\n", m.Name, phrase)
+				return "will " + phrase
+			})
+			if err != nil || !wait {
+				return err
 			}
-			if k.warnIfNoController(cmd); !wait {
-				return nil
-			}
-			return await(cmd.Context(), c, cmd.OutOrStdout(), machines, timeout, phrase, changedService)
+			return fleet.Await(cmd.Context(), c, cmd.OutOrStdout(), machines, timeout, phrase, changedService)
 		},
 	}
 	cmd.Flags().BoolVar(&wait, "wait", false, "show progress until that is done")
@@ -76,11 +67,11 @@ func changedService(was, m *v1alpha3.Machine) (done, failed bool) {
 		return false, true
 	case was.Spec.OutOfService != nil:
 		done = s.Phase == v1alpha3.PhaseOutOfService
-		return done, !done && s.Failure != nil && s.Failure.Disruption == v1alpha3.DisruptionStopService && hasFailed(was, m)
+		return done, !done && s.Failure != nil && s.Failure.Disruption == v1alpha3.DisruptionStopService && fleet.HasFailed(was, m)
 	case s.Failure != nil && disruption.IsOutOfReach(s.Failure.Reason), m.IsOutOfService() && s.Failure == nil:
 		return false, false
 	case m.IsOutOfService():
-		return false, hasFailed(was, m)
+		return false, fleet.HasFailed(was, m)
 	}
-	return joined(was, m)
+	return fleet.Joined(was, m)
 }

@@ -11,11 +11,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/term"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/cluster"
 	"unbounded-kube.io/machina/internal/config"
 	"unbounded-kube.io/machina/internal/reach"
 )
@@ -47,14 +45,6 @@ With a command, that is run instead of a shell, and its exit code becomes this o
 	return cmd
 }
 
-// targetOf is the way to a Machine's host.
-func targetOf(ctx context.Context, c client.Reader, m *v1alpha3.Machine) (reach.Target, error) {
-	return reach.TargetFor(m, func(name string) (*corev1.Secret, error) {
-		secret := &corev1.Secret{}
-		return secret, c.Get(ctx, client.ObjectKey{Namespace: v1alpha3.Namespace, Name: name}, secret)
-	})
-}
-
 func (k *kube) target(ctx context.Context, name string) (reach.Target, error) {
 	c, err := k.client()
 	if err != nil {
@@ -64,7 +54,7 @@ func (k *kube) target(ctx context.Context, name string) (reach.Target, error) {
 	if err != nil {
 		return reach.Target{}, err
 	}
-	return targetOf(ctx, c, m)
+	return reach.TargetFor(m, cluster.Secrets(ctx, c))
 }
 
 func logIn(cmd *cobra.Command, k *kube, name, command string, tty bool) error {

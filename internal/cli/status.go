@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +10,9 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"unbounded-kube.io/machina/internal/cli/fleet"
+	"unbounded-kube.io/machina/internal/cli/screen"
 )
 
 // statusView says what `machina status` shows, and how.
@@ -43,7 +45,7 @@ With a name, show that Machine's hardware, its conditions and its last twenty ch
 				return err
 			}
 			out, shown := cmd.OutOrStdout(), ""
-			err = watchFleet(cmd.Context(), c, 500*time.Millisecond, func(f fleet) (bool, error) {
+			err = fleet.Watch(cmd.Context(), c, 500*time.Millisecond, func(f fleet.Snapshot) (bool, error) {
 				warning := ""
 				if find.isMissing(cmd.Context()) {
 					warning = noController
@@ -72,30 +74,30 @@ var statusFormats = []string{"wide", "json", "yaml"}
 
 func (v statusView) isText() bool { return v.output == "" || v.output == "wide" }
 
-func (v statusView) render(out io.Writer, f fleet, warning string) (string, error) {
+func (v statusView) render(out io.Writer, f fleet.Snapshot, warning string) (string, error) {
 	var data strings.Builder
 	if v.name != "" {
-		m := f.machines[v.name]
+		m := f.Machines[v.name]
 		if m == nil {
 			return "", fmt.Errorf("there is no Machine %s; machina status lists them", v.name)
 		}
 		if v.isText() {
-			return reportOf(m, warning).text(), nil
+			return fleet.ReportOf(m, warning).Text(), nil
 		}
-		err := printAs(&data, format(v.output), reportOf(m, warning))
+		err := screen.Print(&data, screen.Format(v.output), fleet.ReportOf(m, warning))
 		return data.String(), err
 	}
-	o := f.overview()
+	o := f.Overview()
 	if o.Warning = warning; v.isText() {
-		width, height := terminalSize(out)
-		return o.text(layout{width: width, height: cmp.Or(height, defaultHeight), all: v.all, wide: v.output == "wide"}), nil
+		width, height := screen.Size(out)
+		return o.Text(fleet.Layout{Width: width, Height: height, All: v.all, Wide: v.output == "wide"}), nil
 	}
-	err := printAs(&data, format(v.output), o)
+	err := screen.Print(&data, screen.Format(v.output), o)
 	return data.String(), err
 }
 
 func (v statusView) show(out io.Writer, text string, isFirst bool) {
-	switch _, height := terminalSize(out); {
+	switch _, height := screen.Size(out); {
 	case v.watch && height > 1 && v.isText():
 		lines := strings.SplitAfter(text, "\n")
 		fmt.Fprint(out, "\x1b[H\x1b[2J", strings.Join(lines[:min(len(lines), height-1)], ""))

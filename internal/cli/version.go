@@ -5,11 +5,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"unbounded-kube.io/machina/internal/cli/screen"
 	"unbounded-kube.io/machina/internal/version"
 )
 
 func versionCommand() *cobra.Command {
-	var output format
+	var output screen.Format
 	cmd := &cobra.Command{
 		Use:     "version",
 		Short:   "Print the version of this program",
@@ -17,12 +18,12 @@ func versionCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if output != "" {
-				return printAs(cmd.OutOrStdout(), output, version.Get())
+				return screen.Print(cmd.OutOrStdout(), output, version.Get())
 			}
 			_, err := fmt.Fprintln(cmd.OutOrStdout(), version.Get())
 			return err
 		},
 	}
-	output.addFlag(cmd)
+	output.AddFlag(cmd)
 	return cmd
 }

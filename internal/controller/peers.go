@@ -6,11 +6,11 @@ import (
 	"net/netip"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/cluster"
 	"unbounded-kube.io/machina/internal/provision"
 	"unbounded-kube.io/machina/internal/reach"
 )
@@ -54,10 +54,7 @@ func (d peerDirectory) Target(ctx context.Context, machine string) (reach.Target
 	if err := d.checkMayServe(m); err != nil {
 		return reach.Target{}, err
 	}
-	return reach.TargetFor(m, func(name string) (*corev1.Secret, error) {
-		secret := &corev1.Secret{}
-		return secret, d.cached.Get(ctx, client.ObjectKey{Namespace: v1alpha3.Namespace, Name: name}, secret)
-	})
+	return reach.TargetFor(m, cluster.Secrets(ctx, d.cached))
 }
 
 func (d peerDirectory) checkMayServe(m *v1alpha3.Machine) error {

@@ -1,7 +1,10 @@
-// Package excerpt cuts text to a size in bytes, and marks the cut. It never splits a character.
+// Package excerpt shortens text and lists, and marks the cut. It never splits a character.
 package excerpt
 
-import "strings"
+import (
+	"fmt"
+	"strings"
+)
 
 // MaxEventNote is the size past which the API server drops an Event.
 const MaxEventNote = 1024
@@ -22,4 +25,12 @@ func Tail(text string, size int) string {
 		return text
 	}
 	return mark + strings.ToValidUTF8(text[len(text)-size+len(mark):], "")
+}
+
+// List joins the first few items, and counts the rest. A single one more is named, since that takes no more room.
+func List(items []string, few int) string {
+	if len(items) <= few+1 {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:few], ", "), len(items)-few)
 }

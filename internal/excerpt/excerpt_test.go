@@ -17,3 +17,15 @@ func TestAnExcerptFitsItsSizeAndSplitsNoCharacter(t *testing.T) {
 		}
 	}
 }
+
+func TestAListCountsWhatItLeavesOut(t *testing.T) {
+	for want, items := range map[string][]string{
+		"":                nil,
+		"a, b, c":         {"a", "b", "c"},
+		"a, b and 2 more": {"a", "b", "c", "d"},
+	} {
+		if got := List(items, 2); got != want {
+			t.Errorf("%q: got %q, want %q", items, got, want)
+		}
+	}
+}

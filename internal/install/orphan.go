@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/excerpt"
 )
 
 const (
@@ -40,7 +41,7 @@ func (s *session) deleteCRD(ctx context.Context, plural string) error {
 		return err
 	}
 	if len(left) > 0 {
-		s.say("Orphaned %s: %s", plural, some(namesOf(left)))
+		s.say("Orphaned %s: %s", plural, excerpt.List(namesOf(left), 5))
 	}
 	if err := s.delete(ctx, crd); err != nil {
 		return err

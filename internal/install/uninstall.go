@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/excerpt"
 )
 
 const renewalBinding = "machina-node-renewal"
@@ -32,7 +33,7 @@ func Uninstall(ctx context.Context, rc *rest.Config, orphan bool, progress io.Wr
 	}
 	if len(left) > 0 && !orphan {
 		return fmt.Errorf("there are still Machines (%s); delete them first with `kubectl delete mach --all`, "+
-			"which resets their hosts, or pass --orphan to leave the hosts running as nodes", some(namesOf(left)))
+			"which resets their hosts, or pass --orphan to leave the hosts running as nodes", excerpt.List(namesOf(left), 5))
 	}
 	if deployment, err := s.installed(ctx); err != nil {
 		return err
@@ -149,19 +150,10 @@ func (s *session) handOverNodes(ctx context.Context, renewal *unstructured.Unstr
 	if len(joined) == 0 {
 		return s.delete(ctx, renewal)
 	}
-	s.say("%s kept: nodes that machina joined (%s) need it to renew their client certificates", describe(renewal), some(joined))
+	s.say("%s kept: nodes that machina joined (%s) need it to renew their client certificates", describe(renewal), excerpt.List(joined, 5))
 	s.say("Warning: machina no longer approves their serving certificates; `kubectl get csr` shows those that wait")
 	if len(cordoned) > 0 {
-		s.say("Warning: nodes in the middle of a change stay cordoned (%s); check them, then `kubectl uncordon` them", some(cordoned))
+		s.say("Warning: nodes in the middle of a change stay cordoned (%s); check them, then `kubectl uncordon` them", excerpt.List(cordoned, 5))
 	}
 	return nil
-}
-
-// some lists the first few of many names.
-func some(names []string) string {
-	const few = 5
-	if len(names) > few {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
-	}
-	return strings.Join(names, ", ")
 }

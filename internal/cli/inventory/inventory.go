@@ -15,6 +15,7 @@ import (
 
 	"unbounded-kube.io/machina/internal/cli/sshconfig"
 	"unbounded-kube.io/machina/internal/cli/textfile"
+	"unbounded-kube.io/machina/internal/excerpt"
 )
 
 // MaxHosts is the most hosts that one file may hold.
@@ -150,11 +151,7 @@ func (inv *Inventory) refuse(where string, err error) {
 }
 
 func someOf(names []string) string {
-	const shown = 40
-	if names = slices.Compact(slices.Sorted(slices.Values(names))); len(names) > shown {
-		names = append(names[:shown], fmt.Sprintf("and %d more", len(names)-shown))
-	}
-	return strings.Join(names, ", ")
+	return excerpt.List(slices.Compact(slices.Sorted(slices.Values(names))), 40)
 }
 
 type format int

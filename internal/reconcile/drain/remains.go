@@ -1,8 +1,9 @@
 package drain
 
 import (
-	"fmt"
 	"strings"
+
+	"unbounded-kube.io/machina/internal/excerpt"
 )
 
 // maxNamed bounds each list in a message.
@@ -19,20 +20,13 @@ func (r remains) empty() bool { return len(r.held)+len(r.pods)+len(r.volumes) ==
 func (r remains) result() Result {
 	var parts []string
 	if len(r.held) > 0 {
-		parts = append(parts, firstFew(r.held))
+		parts = append(parts, excerpt.List(r.held, maxNamed))
 	}
 	if len(r.pods) > 0 {
-		parts = append(parts, "waiting for pods to leave: "+firstFew(r.pods))
+		parts = append(parts, "waiting for pods to leave: "+excerpt.List(r.pods, maxNamed))
 	}
 	if len(r.volumes) > 0 {
-		parts = append(parts, "waiting for volumes to detach: "+firstFew(r.volumes))
+		parts = append(parts, "waiting for volumes to detach: "+excerpt.List(r.volumes, maxNamed))
 	}
 	return Result{Done: r.empty(), Blocked: len(r.held) > 0, HoldsController: r.controllerHeld, Message: strings.Join(parts, "; ")}
-}
-
-func firstFew(items []string) string {
-	if len(items) <= maxNamed {
-		return strings.Join(items, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:maxNamed], ", "), len(items)-maxNamed)
 }

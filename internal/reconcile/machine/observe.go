@@ -64,7 +64,7 @@ func (r *Reconciler) observe(ctx context.Context, stored *v1alpha3.Machine, mem 
 		return o, err
 	}
 	for _, name := range reach.SecretNames(&stored.Spec.SSH) {
-		secret, err := r.secret(ctx, name)
+		secret, err := cluster.Secrets(ctx, r.client)(name)
 		if client.IgnoreNotFound(err) != nil {
 			return o, err
 		}
@@ -136,11 +136,6 @@ func (o *observation) holdsHost() bool {
 func (o *observation) deleting() bool { return o.machine.DeletionTimestamp != nil }
 
 func (o *observation) running() bool { return o.task != nil && !o.task.Done }
-
-func (r *Reconciler) secret(ctx context.Context, name string) (*corev1.Secret, error) {
-	secret := &corev1.Secret{}
-	return secret, r.client.Get(ctx, client.ObjectKey{Namespace: v1alpha3.Namespace, Name: name}, secret)
-}
 
 // findNode returns the Machine's own Node, or else says who has its name.
 func (r *Reconciler) findNode(ctx context.Context, m *v1alpha3.Machine) (node *corev1.Node, takenBy string, err error) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/util/retry"
 	ctrl "sigs.k8s.io/controller-runtime"
@@ -12,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/cluster"
 	"unbounded-kube.io/machina/internal/failure"
 	"unbounded-kube.io/machina/internal/provision"
 	"unbounded-kube.io/machina/internal/reach"
@@ -42,7 +42,7 @@ func (r *Reconciler) start(ctx context.Context, p *plan) {
 	r.runner.Start(r.lifetime, m.Name, *p.start, !isStaging, func(ctx context.Context) (provision.Report, error) {
 		defer r.Joins.End(m)
 		var err error
-		if req.Target, err = reach.TargetFor(m, func(name string) (*corev1.Secret, error) { return r.secret(ctx, name) }); err != nil {
+		if req.Target, err = reach.TargetFor(m, cluster.Secrets(ctx, r.client)); err != nil {
 			return provision.Report{}, err
 		}
 		if admit {

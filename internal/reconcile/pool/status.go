@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/excerpt"
 	"unbounded-kube.io/machina/internal/failure"
 )
 
@@ -149,14 +149,10 @@ func (d *decision) upToDate() verdict {
 }
 
 func names(hosts []host) string {
-	const shown = 5
 	var all []string
 	for _, h := range hosts {
 		all = append(all, h.Name)
 	}
 	slices.Sort(all)
-	if len(all) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(all[:shown], ", "), len(all)-shown)
-	}
-	return strings.Join(all, ", ")
+	return excerpt.List(all, 5)
 }

@@ -1,4 +1,5 @@
-package cli
+// Package fleet watches the Machines and pools of a cluster, and shows them to a person.
+package fleet
 
 import (
 	"context"
@@ -13,18 +14,18 @@ import (
 	"unbounded-kube.io/machina/api/v1alpha3"
 )
 
-// fleet is the cluster's Machines and pools at one moment.
-type fleet struct {
-	machines map[string]*v1alpha3.Machine
-	pools    map[string]*v1alpha3.MachinePool
+// Snapshot is the cluster's Machines and pools at one moment.
+type Snapshot struct {
+	Machines map[string]*v1alpha3.Machine
+	Pools    map[string]*v1alpha3.MachinePool
 }
 
 // quietRefresh is for what changes without an event, such as a controller that has died.
 const quietRefresh = 10 * time.Second
 
-// watchFleet calls show at once, and then after changes but at most once per pause, until it reports true.
+// Watch calls show at once, and then after changes but at most once per pause, until it reports true.
 // It lives through lost connections.
-func watchFleet(ctx context.Context, c client.WithWatch, pause time.Duration, show func(fleet) (done bool, err error)) error {
+func Watch(ctx context.Context, c client.WithWatch, pause time.Duration, show func(Snapshot) (done bool, err error)) error {
 	// An informer would retry a refusal for ever, and in silence.
 	for _, list := range []client.ObjectList{&v1alpha3.MachineList{}, &v1alpha3.MachinePoolList{}} {
 		if err := c.List(ctx, list, client.Limit(1)); err != nil {
@@ -34,13 +35,13 @@ func watchFleet(ctx context.Context, c client.WithWatch, pause time.Duration, sh
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	changed := make(chan struct{}, 1)
-	machines := inform(ctx, c, &v1alpha3.Machine{}, &v1alpha3.MachineList{}, changed)
-	pools := inform(ctx, c, &v1alpha3.MachinePool{}, &v1alpha3.MachinePoolList{}, changed)
+	machines := Inform(ctx, c, &v1alpha3.Machine{}, &v1alpha3.MachineList{}, changed)
+	pools := Inform(ctx, c, &v1alpha3.MachinePool{}, &v1alpha3.MachinePoolList{}, changed)
 	if !cache.WaitForCacheSync(ctx.Done(), machines.HasSynced, pools.HasSynced) {
 		return context.Cause(ctx)
 	}
 	for {
-		if done, err := show(fleet{byName[*v1alpha3.Machine](machines), byName[*v1alpha3.MachinePool](pools)}); done || err != nil {
+		if done, err := show(Snapshot{ByName[*v1alpha3.Machine](machines), ByName[*v1alpha3.MachinePool](pools)}); done || err != nil {
 			return err
 		}
 		next := time.After(pause)
@@ -54,7 +55,8 @@ func watchFleet(ctx context.Context, c client.WithWatch, pause time.Duration, sh
 	}
 }
 
-func inform(ctx context.Context, c client.WithWatch, object client.Object, emptyList client.ObjectList, changed chan<- struct{}, only ...client.ListOption) cache.SharedInformer {
+// Inform keeps a copy of the objects until ctx ends, and signals on changed when one changes.
+func Inform(ctx context.Context, c client.WithWatch, object client.Object, emptyList client.ObjectList, changed chan<- struct{}, only ...client.ListOption) cache.SharedInformer {
 	newList := func() client.ObjectList { return emptyList.DeepCopyObject().(client.ObjectList) }
 	informer := cache.NewSharedInformer(&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
@@ -77,7 +79,8 @@ func inform(ctx context.Context, c client.WithWatch, object client.Object, empty
 	return informer
 }
 
-func byName[T client.Object](informer cache.SharedInformer) map[string]T {
+// ByName returns what an informer holds.
+func ByName[T client.Object](informer cache.SharedInformer) map[string]T {
 	objects := map[string]T{}
 	for _, item := range informer.GetStore().List() {
 		objects[item.(T).GetName()] = item.(T)

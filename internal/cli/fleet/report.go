@@ -1,4 +1,4 @@
-package cli
+package fleet
 
 import (
 	"cmp"
@@ -11,10 +11,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/cli/screen"
 )
 
-// machineReport is what `machina status NAME -o` prints.
-type machineReport struct {
+// Report is what `machina status NAME -o` prints.
+type Report struct {
 	Warning string `json:"warning,omitempty"`
 	machineRow
 	Facts      *v1alpha3.HostFacts `json:"facts,omitempty"`
@@ -24,20 +25,22 @@ type machineReport struct {
 	History    []v1alpha3.Change   `json:"history"`
 }
 
-func reportOf(m *v1alpha3.Machine, warning string) machineReport {
+// ReportOf puts the warning, if there is one, above all else.
+func ReportOf(m *v1alpha3.Machine, warning string) Report {
 	s := m.Status
-	r := machineReport{Warning: warning, machineRow: rowOf(m), Facts: s.Host, Conditions: s.Conditions, NextWindow: s.NextWindow, History: s.History}
+	r := Report{Warning: warning, machineRow: rowOf(m), Facts: s.Host, Conditions: s.Conditions, NextWindow: s.NextWindow, History: s.History}
 	r.Message = cmp.Or(r.Message, s.Message)
 	r.Runs = slices.DeleteFunc(slices.Clone(s.Runs), func(run v1alpha3.Run) bool { return run.HasEnded() })
 	return r
 }
 
-func (r machineReport) text() string {
+// Text is the report for people.
+func (r Report) Text() string {
 	var b strings.Builder
 	w := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
 	line := func(label string, parts ...string) {
 		if parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" }); len(parts) > 0 {
-			fmt.Fprintf(w, "%s:\t%s\n", label, oneLine(strings.Join(parts, ", "), 0))
+			fmt.Fprintf(w, "%s:\t%s\n", label, screen.OneLine(strings.Join(parts, ", "), 0))
 		}
 	}
 	line("Warning", r.Warning)
@@ -57,16 +60,16 @@ func (r machineReport) text() string {
 		fmt.Fprintln(w, "\nCONDITION\tSTATUS\tREASON\tMESSAGE")
 	}
 	for _, c := range r.Conditions {
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", c.Type, c.Status, c.Reason, oneLine(c.Message, 0))
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\n", c.Type, c.Status, c.Reason, screen.OneLine(c.Message, 0))
 	}
 	if len(r.History) > 0 {
 		fmt.Fprintln(w, "\nWHEN\tCHANGE")
 	}
 	for _, c := range slices.Backward(r.History) {
-		fmt.Fprintf(w, "%s\t%s%s\n", c.Time.Local().Format("2006-01-02 15:04 MST"), oneLine(c.Message, 0), took(c.Seconds))
+		fmt.Fprintf(w, "%s\t%s%s\n", c.Time.Local().Format("2006-01-02 15:04 MST"), screen.OneLine(c.Message, 0), took(c.Seconds))
 	}
 	w.Flush()
-	return cutLines(b.String(), 0)
+	return screen.CutLines(b.String(), 0)
 }
 
 func took(seconds int32) string {

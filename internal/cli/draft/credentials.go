@@ -1,4 +1,4 @@
-package cli
+package draft
 
 import (
 	"cmp"
@@ -23,20 +23,20 @@ import (
 var defaultKeys = []string{"~/.ssh/id_ed25519", "~/.ssh/id_ecdsa", "~/.ssh/id_rsa"}
 
 // destination fills in what the host's own entry leaves out: from the flags, then from the inventory's defaults.
-func (d *drafter) destination(host inventory.Host) (to sshconfig.Destination, err error) {
+func (d *Drafter) destination(host inventory.Host) (to sshconfig.Destination, err error) {
 	to, fallback := host.Destination, host.Fallback
-	if file := to.IdentityFile; file != "" && d.key != "" && existing(file) == nil {
-		d.note("the key " + file + " does not exist, so --ssh-key is used instead")
+	if file := to.IdentityFile; file != "" && d.options.Key != "" && existing(file) == nil {
+		d.Note("the key " + file + " does not exist, so --ssh-key is used instead")
 		to.IdentityFile = ""
 	}
-	to.User, to.Port = cmp.Or(to.User, d.user, fallback.User), cmp.Or(to.Port, fallback.Port)
-	to.IdentityFile = cmp.Or(to.IdentityFile, d.key, fallback.IdentityFile)
+	to.User, to.Port = cmp.Or(to.User, d.options.User, fallback.User), cmp.Or(to.Port, fallback.Port)
+	to.IdentityFile = cmp.Or(to.IdentityFile, d.options.Key, fallback.IdentityFile)
 	switch {
 	case to.Jumps != nil:
-	case d.bastion == "":
+	case d.options.Bastion == "":
 		to.Jumps = fallback.Jumps
 	default:
-		if to.Jumps, err = sshconfig.ParseJumps(d.bastion); err != nil {
+		if to.Jumps, err = sshconfig.ParseJumps(d.options.Bastion); err != nil {
 			return to, fmt.Errorf("--bastion: %w", err)
 		}
 	}
@@ -44,7 +44,7 @@ func (d *drafter) destination(host inventory.Host) (to sshconfig.Destination, er
 }
 
 // ssh works out the way to a host. What the SSH config says comes last. If no key was named, guessed are those that ssh would try.
-func (d *drafter) ssh(machine string, host inventory.Host) (spec v1alpha3.SSHSpec, guessed []string, err error) {
+func (d *Drafter) ssh(machine string, host inventory.Host) (spec v1alpha3.SSHSpec, guessed []string, err error) {
 	to, err := d.destination(host)
 	if err != nil {
 		return spec, nil, err
@@ -54,11 +54,11 @@ func (d *drafter) ssh(machine string, host inventory.Host) (spec v1alpha3.SSHSpe
 		return spec, nil, err
 	}
 	target, bastions := hops[len(hops)-1], hops[:len(hops)-1]
-	password, err := d.passwordSecret(machine+"-password", host.Password, d.passwordFile)
+	password, err := d.passwordSecret(machine+"-password", host.Password, d.options.PasswordFile)
 	if err != nil {
 		return spec, nil, err
 	}
-	if spec.SudoPasswordRef, err = d.passwordSecret(machine+"-sudo-password", host.SudoPassword, d.sudoPasswordFile); err != nil {
+	if spec.SudoPasswordRef, err = d.passwordSecret(machine+"-sudo-password", host.SudoPassword, d.options.SudoPasswordFile); err != nil {
 		return spec, nil, err
 	}
 	// A key that was named must exist. With a password, no key goes to the cluster unasked.
@@ -69,17 +69,17 @@ func (d *drafter) ssh(machine string, host inventory.Host) (spec v1alpha3.SSHSpe
 		}
 		keyFile = guessed[0]
 	}
-	if spec.Login, err = d.login(target, keyFile, d.secret); err != nil {
+	if spec.Login, err = d.login(target, keyFile, d.options.SecretName); err != nil {
 		return spec, nil, err
 	}
-	spec.PasswordRef, spec.TrustOnFirstUse = password, d.trustOnFirstUse
-	for i, text := range d.hostKeys {
+	spec.PasswordRef, spec.TrustOnFirstUse = password, d.options.TrustOnFirstUse
+	for i, text := range d.options.HostKeys {
 		if _, err := reach.ParseHostKey(text); err != nil {
 			return spec, nil, fmt.Errorf("--host-key: %w", err)
 		}
-		spec.HostKeys = d.hostKeys[:i+1]
+		spec.HostKeys = d.options.HostKeys[:i+1]
 	}
-	if (password != nil || spec.SudoPasswordRef != nil) && spec.HostKeys == nil && !d.trustOnFirstUse {
+	if (password != nil || spec.SudoPasswordRef != nil) && spec.HostKeys == nil && !d.options.TrustOnFirstUse {
 		return spec, nil, errors.New("a password is sent only to a host whose key is known; add the host to known_hosts, give --host-key, or pass --trust-on-first-use")
 	}
 
@@ -101,7 +101,7 @@ func (d *drafter) ssh(machine string, host inventory.Host) (spec v1alpha3.SSHSpe
 	return spec, guessed, nil
 }
 
-func (d *drafter) login(hop sshconfig.Host, keyFile, secretName string) (login v1alpha3.Login, err error) {
+func (d *Drafter) login(hop sshconfig.Host, keyFile, secretName string) (login v1alpha3.Login, err error) {
 	login = v1alpha3.Login{Host: hop.Address(), Username: hop.User}
 	if _, err := reach.ParseAddress(login.Host); err != nil {
 		return login, err
@@ -109,22 +109,27 @@ func (d *drafter) login(hop sshconfig.Host, keyFile, secretName string) (login v
 	if login.HostKeys, err = d.knownHosts.Pins(hop); err != nil || keyFile == "" {
 		return login, err
 	}
-	if d.keys[keyFile] == "" {
-		data, err := d.readKey(keyFile, hop.CertificateFile)
-		if err != nil {
-			return login, err
-		}
-		sum := sha256.Sum256(slices.Concat(data[v1alpha3.SecretKeyPrivateKey], data[v1alpha3.SecretKeyCertificate]))
-		d.keys[keyFile] = cmp.Or(secretName, fmt.Sprintf("ssh-%x", sum[:5]))
-		if err := d.addSecret(d.keys[keyFile], corev1.SecretTypeSSHAuth, data); err != nil {
-			return login, err
-		}
-	}
-	login.PrivateKeyRef = &v1alpha3.SecretKeyRef{SecretRef: v1alpha3.SecretRef{Name: d.keys[keyFile]}}
-	return login, nil
+	login.PrivateKeyRef, err = d.keySecret(keyFile, hop.CertificateFile, secretName)
+	return login, err
 }
 
-func (d *drafter) readKey(file, certificateFile string) (map[string][]byte, error) {
+// keySecret drafts one Secret for each file. Without a name, it is named after the key's hash.
+func (d *Drafter) keySecret(file, certificateFile, name string) (*v1alpha3.SecretKeyRef, error) {
+	if d.keys[file] == "" {
+		data, err := d.readKey(file, certificateFile)
+		if err != nil {
+			return nil, err
+		}
+		sum := sha256.Sum256(slices.Concat(data[v1alpha3.SecretKeyPrivateKey], data[v1alpha3.SecretKeyCertificate]))
+		d.keys[file] = cmp.Or(name, fmt.Sprintf("ssh-%x", sum[:5]))
+		if err := d.addSecret(d.keys[file], corev1.SecretTypeSSHAuth, data); err != nil {
+			return nil, err
+		}
+	}
+	return &v1alpha3.SecretKeyRef{SecretRef: v1alpha3.SecretRef{Name: d.keys[file]}}, nil
+}
+
+func (d *Drafter) readKey(file, certificateFile string) (map[string][]byte, error) {
 	key, err := textfile.Read(file)
 	if err != nil {
 		return nil, err
@@ -149,9 +154,9 @@ func (d *drafter) readKey(file, certificateFile string) (map[string][]byte, erro
 	return data, nil
 }
 
-func (d *drafter) passphrase(keyFile string) ([]byte, error) {
-	if d.passphraseFile != "" {
-		text, err := textfile.Read(d.passphraseFile)
+func (d *Drafter) passphrase(keyFile string) ([]byte, error) {
+	if d.options.PassphraseFile != "" {
+		text, err := textfile.Read(d.options.PassphraseFile)
 		return []byte(strings.TrimSuffix(text, "\n")), err
 	}
 	if !term.IsTerminal(int(os.Stdin.Fd())) {
@@ -163,7 +168,7 @@ func (d *drafter) passphrase(keyFile string) ([]byte, error) {
 }
 
 // passwordSecret is named after its Machine, since a name made from the password would give it away.
-func (d *drafter) passwordSecret(name, password, file string) (ref *v1alpha3.SecretRef, err error) {
+func (d *Drafter) passwordSecret(name, password, file string) (ref *v1alpha3.SecretRef, err error) {
 	if password == "" && file == "" {
 		return nil, nil
 	}
@@ -178,7 +183,7 @@ func (d *drafter) passwordSecret(name, password, file string) (ref *v1alpha3.Sec
 	return &v1alpha3.SecretRef{Name: name}, d.addSecret(name, corev1.SecretTypeOpaque, map[string][]byte{v1alpha3.SecretKeyPassword: []byte(password)})
 }
 
-func (d *drafter) addSecret(name string, kind corev1.SecretType, data map[string][]byte) error {
+func (d *Drafter) addSecret(name string, kind corev1.SecretType, data map[string][]byte) error {
 	if drafted, err := d.draftedSecret(name); err == nil {
 		if !holds(drafted, data) {
 			return fmt.Errorf("two different credentials cannot share the Secret %s", name)
@@ -193,7 +198,7 @@ func (d *drafter) addSecret(name string, kind corev1.SecretType, data map[string
 	return nil
 }
 
-func (d *drafter) draftedSecret(name string) (*corev1.Secret, error) {
+func (d *Drafter) draftedSecret(name string) (*corev1.Secret, error) {
 	if i := slices.IndexFunc(d.secrets, func(s *corev1.Secret) bool { return s.Name == name }); i >= 0 {
 		return d.secrets[i], nil
 	}

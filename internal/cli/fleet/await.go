@@ -1,4 +1,4 @@
-package cli
+package fleet
 
 import (
 	"cmp"
@@ -15,10 +15,11 @@ import (
 	"unbounded-kube.io/machina/api/v1alpha3"
 )
 
-// outcome says whether a Machine has got where it was sent, or will not without help. was is how it was sent off.
-type outcome func(was, m *v1alpha3.Machine) (done, failed bool)
+// Outcome says whether a Machine has got where it was sent, or will not without help. was is how it was sent off.
+type Outcome func(was, m *v1alpha3.Machine) (done, failed bool)
 
-func joined(was, m *v1alpha3.Machine) (done, failed bool) {
+// Joined waits for the test pod too. A spare has joined once it is Available.
+func Joined(was, m *v1alpha3.Machine) (done, failed bool) {
 	s := m.Status
 	if s.ObservedGeneration < was.Generation {
 		return false, false
@@ -26,11 +27,11 @@ func joined(was, m *v1alpha3.Machine) (done, failed bool) {
 	if s.Phase == v1alpha3.PhaseReady || s.Phase == v1alpha3.PhaseAvailable {
 		return !s.Verification.IsPending(), m.Spec.Paused && s.Verification.IsPending()
 	}
-	return false, hasFailed(was, m)
+	return false, HasFailed(was, m)
 }
 
-// hasFailed does not take a failure from before the command for the answer.
-func hasFailed(was, m *v1alpha3.Machine) bool {
+// HasFailed does not take a failure from before the command for the answer.
+func HasFailed(was, m *v1alpha3.Machine) bool {
 	s := m.Status
 	if s.ObservedGeneration < was.Generation {
 		return false
@@ -43,15 +44,15 @@ func hasFailed(was, m *v1alpha3.Machine) bool {
 	return s.Failure != nil && s.Step == "" && isNew && !passing || m.Spec.Paused || m.DeletionTimestamp != nil
 }
 
-// await shows the Machines' progress until each has an outcome. Its error has every failure's cause.
-func await(ctx context.Context, c client.WithWatch, out io.Writer, sent []*v1alpha3.Machine, timeout time.Duration, verb string, judge outcome) error {
+// Await shows the Machines' progress until each has an outcome. Its error has every failure's cause.
+func Await(ctx context.Context, c client.WithWatch, out io.Writer, sent []*v1alpha3.Machine, timeout time.Duration, verb string, judge Outcome) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("still waiting after %s", timeout))
 	defer cancel()
 	b := newBoard(out, sent)
 	settled, problems := map[string]bool{}, map[string]string{}
-	err := watchFleet(ctx, c, 50*time.Millisecond, func(f fleet) (bool, error) {
+	err := Watch(ctx, c, 50*time.Millisecond, func(f Snapshot) (bool, error) {
 		for i, was := range sent {
-			m := f.machines[was.Name]
+			m := f.Machines[was.Name]
 			switch {
 			case settled[was.Name]:
 				continue
@@ -60,7 +61,7 @@ func await(ctx context.Context, c client.WithWatch, out io.Writer, sent []*v1alp
 				continue
 			}
 			done, failed := judge(was, m)
-			settled[m.Name], problems[m.Name] = done || failed, explain(m)
+			settled[m.Name], problems[m.Name] = done || failed, Explain(m)
 			if done {
 				delete(problems, m.Name)
 			}
@@ -96,7 +97,8 @@ func anyUnsettled(sent []*v1alpha3.Machine, settled map[string]bool) bool {
 	return false
 }
 
-func explain(m *v1alpha3.Machine) string {
+// Explain says why a Machine is in its present state.
+func Explain(m *v1alpha3.Machine) string {
 	if f := m.Status.Failure; f != nil {
 		return string(f.Reason) + ": " + f.Message
 	}

@@ -1,4 +1,4 @@
-package cli
+package draft
 
 import (
 	"cmp"
@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
+	"strings"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,27 +19,30 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/cli/parallel"
+	"unbounded-kube.io/machina/internal/cli/screen"
+	"unbounded-kube.io/machina/internal/cli/textfile"
 )
 
-// submit puts the drafts in the cluster, having first had the API server check them all.
+// Submit puts the drafts in the cluster, having first had the API server check them all.
 // With reuse, a Machine that exists at the same address takes what was given, and keeps the rest.
-func (d *drafter) submit(ctx context.Context, c client.Client, out io.Writer, reuse bool) error {
+func (d *Drafter) Submit(ctx context.Context, c client.Client, out io.Writer, reuse bool) error {
 	for _, dry := range []bool{true, false} {
 		writer := c
 		if dry {
 			writer = client.NewDryRunClient(c)
 		}
 		// The Secrets go first, so that no Machine fails for lack of one.
-		lines, err := forEach(d.secrets, func(s *corev1.Secret) (string, error) { return submitSecret(ctx, writer, s.DeepCopy()) })
+		lines, err := parallel.Lines(d.secrets, func(s *corev1.Secret) (string, error) { return submitSecret(ctx, writer, s.DeepCopy()) })
 		if err == nil || dry {
-			more, machineErr := forEach(d.machines, func(draft *v1alpha3.Machine) (string, error) {
-				m := draft.DeepCopy()
+			more, machineErr := parallel.Lines(d.Machines, func(drafted *v1alpha3.Machine) (string, error) {
+				m := drafted.DeepCopy()
 				verb, err := submitMachine(ctx, writer, m, reuse)
 				if err != nil {
-					return "", fmt.Errorf("%s: %w", cmp.Or(d.names["the name "+draft.Name], draft.Name), err)
+					return "", fmt.Errorf("%s: %w", cmp.Or(d.names["the name "+drafted.Name], drafted.Name), err)
 				}
 				if !dry {
-					*draft = *m
+					*drafted = *m
 				}
 				return "machine/" + m.Name + " " + verb, nil
 			})
@@ -58,36 +63,17 @@ func (d *drafter) submit(ctx context.Context, c client.Client, out io.Writer, re
 	return nil
 }
 
-// forEach works on a few items at a time, and keeps the results in order.
-func forEach[T any](items []T, do func(T) (string, error)) ([]string, error) {
-	lines, errs := make([]string, len(items)), make([]error, len(items))
-	var group errgroup.Group
-	group.SetLimit(8)
-	for i, item := range items {
-		group.Go(func() error {
-			lines[i], errs[i] = do(item)
-			return nil
-		})
+// SubmitKey stores the key of the options in a Secret, without drafting a Machine.
+func (d *Drafter) SubmitKey(ctx context.Context, c client.Client, out io.Writer) (*v1alpha3.SecretKeyRef, error) {
+	ref, err := d.keySecret(textfile.ExpandHome(d.options.Key), "", d.options.SecretName)
+	if err != nil {
+		return nil, err
 	}
-	return lines, errors.Join(group.Wait(), joinSome(errs))
-}
-
-// joinSome keeps a file with thousands of bad rows from filling the screen.
-func joinSome(errs []error) error {
-	const shown = 20
-	var kept []error
-	count := 0
-	for _, err := range errs {
-		if err != nil {
-			if count++; count <= shown {
-				kept = append(kept, err)
-			}
-		}
+	line, err := submitSecret(ctx, c, d.secrets[0])
+	if err == nil {
+		fmt.Fprintln(out, line)
 	}
-	if count > shown {
-		kept = append(kept, fmt.Errorf("and %d more", count-shown))
-	}
-	return errors.Join(kept...)
+	return ref, err
 }
 
 func submitSecret(ctx context.Context, c client.Client, secret *corev1.Secret) (string, error) {
@@ -110,8 +96,8 @@ func submitMachine(ctx context.Context, c client.Client, m *v1alpha3.Machine, re
 	if err = c.Create(ctx, m); !apierrors.IsAlreadyExists(err) {
 		return "created", err
 	}
-	existing, err := getMachine(ctx, c, m.Name)
-	switch {
+	existing := &v1alpha3.Machine{}
+	switch err := c.Get(ctx, client.ObjectKeyFromObject(m), existing); {
 	case err != nil:
 		return "", err
 	case !reuse:
@@ -144,13 +130,21 @@ func submitMachine(ctx context.Context, c client.Client, m *v1alpha3.Machine, re
 			return "unchanged", nil
 		}
 		verb = "unchanged, and tried again"
-		markForRetry(m)
+		m.MarkForRetry()
 	}
 	return verb, c.Patch(ctx, m, client.MergeFrom(existing))
 }
 
-// print shows the drafts as a List. The Secrets hold the credentials, as they would from kubectl create secret.
-func (d *drafter) print(out io.Writer, f format, pools ...*v1alpha3.MachinePool) error {
+// WithholdSecrets leaves the Secrets out of what is printed or submitted, and says what they must hold.
+func (d *Drafter) WithholdSecrets() {
+	for _, secret := range d.secrets {
+		d.Note("the Machines need the Secret " + secret.Namespace + "/" + secret.Name + ", with " + strings.Join(slices.Sorted(maps.Keys(secret.Data)), " and "))
+	}
+	d.secrets = nil
+}
+
+// Print shows the drafts as a List. The Secrets hold the credentials, as they would from kubectl create secret.
+func (d *Drafter) Print(out io.Writer, f screen.Format, pools ...*v1alpha3.MachinePool) error {
 	list := metav1.List{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "List"}}
 	add := func(kind string, object client.Object) {
 		list.Items = append(list.Items, runtime.RawExtension{Object: object})
@@ -161,7 +155,7 @@ func (d *drafter) print(out io.Writer, f format, pools ...*v1alpha3.MachinePool)
 	for _, secret := range d.secrets {
 		add("secret", secret)
 	}
-	for _, m := range d.machines {
+	for _, m := range d.Machines {
 		add("machine", m)
 	}
 	for _, pool := range pools {
@@ -170,17 +164,17 @@ func (d *drafter) print(out io.Writer, f format, pools ...*v1alpha3.MachinePool)
 	if f == "" {
 		return nil
 	}
-	return printAs(out, f, list)
+	return screen.Print(out, f, list)
 }
 
-// printStored shows the Machines as they were submitted.
-func (d *drafter) printStored(out io.Writer, f format) error {
+// PrintStored shows the Machines as they were submitted.
+func (d *Drafter) PrintStored(out io.Writer, f screen.Format) error {
 	if f == "" {
 		return nil
 	}
 	d.secrets = nil
-	for _, m := range d.machines {
+	for _, m := range d.Machines {
 		m.APIVersion, m.Kind, m.ManagedFields = v1alpha3.GroupVersion.String(), "Machine", nil
 	}
-	return d.print(out, f)
+	return d.Print(out, f)
 }

@@ -1,4 +1,5 @@
-package cli
+// Package draft turns the hosts that a command is given into Machines and Secrets, and puts those in the cluster.
+package draft
 
 import (
 	"cmp"
@@ -16,76 +17,95 @@ import (
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/cli/inventory"
+	"unbounded-kube.io/machina/internal/cli/parallel"
 	"unbounded-kube.io/machina/internal/cli/sshconfig"
 	"unbounded-kube.io/machina/internal/cli/textfile"
 	"unbounded-kube.io/machina/internal/goal"
 )
 
-// groupPrefix, followed by an inventory group's name, is the label that its hosts get.
-const groupPrefix = "group.unbounded-kube.io/"
+// GroupPrefix, followed by an inventory group's name, is the label that its hosts get.
+const GroupPrefix = "group.unbounded-kube.io/"
 
-// drafter turns hosts into Machines and Secrets, without contacting anything.
-type drafter struct {
-	*hostFlags
+// Options are the command's flags. They fill in what a host's own entry leaves out.
+type Options struct {
+	User, Key, Bastion, SSHConfig                  string
+	HostKeys                                       []string
+	PasswordFile, SudoPasswordFile, PassphraseFile string
+	TrustOnFirstUse                                bool
+
+	Version, NodeIP, Template string
+	Labels, Taints            []string
+	Spare                     bool
+	SecretName                string
+}
+
+// Drafter collects Machines and their Secrets. Adding a host contacts nothing.
+type Drafter struct {
+	Machines []*v1alpha3.Machine
+	// Template is what each Machine's spec.kubernetes starts from.
+	Template v1alpha3.KubernetesSpec
+
+	options    Options
 	prompt     io.Writer
 	sshConfigs sshconfig.Config
 	knownHosts sshconfig.KnownHosts
-	kubernetes v1alpha3.KubernetesSpec
 
-	machines []*v1alpha3.Machine
-	secrets  []*corev1.Secret
-	guesses  map[*v1alpha3.Machine]*guess
-	noted    map[string]bool
-	keys     map[string]string // from a key's file to its Secret
-	names    map[string]string // from a Machine's name, or its address, to where it came from
+	secrets []*corev1.Secret
+	guesses map[*v1alpha3.Machine]*guess
+	noted   map[string]bool
+	keys    map[string]string // from a key's file to its Secret
+	names   map[string]string // from a Machine's name, or its address, to where it came from
 }
 
-func newDrafter(flags *hostFlags, prompt io.Writer) (*drafter, error) {
-	d := &drafter{hostFlags: flags, prompt: prompt, keys: map[string]string{}, names: map[string]string{}, guesses: map[*v1alpha3.Machine]*guess{}, noted: map[string]bool{}}
+// New reads the SSH config and the template. Notes and questions go to prompt.
+func New(options Options, prompt io.Writer) (*Drafter, error) {
+	d := &Drafter{options: options, prompt: prompt, keys: map[string]string{}, names: map[string]string{}, guesses: map[*v1alpha3.Machine]*guess{}, noted: map[string]bool{}}
 	var err error
-	switch flags.sshConfig {
+	switch options.SSHConfig {
 	case "none":
 	case "":
 		d.sshConfigs, err = sshconfig.LoadDefault(textfile.ExpandHome("~/.ssh/config"), "/etc/ssh/ssh_config")
 	default:
-		d.sshConfigs, err = sshconfig.Load(textfile.ExpandHome(flags.sshConfig))
+		d.sshConfigs, err = sshconfig.Load(textfile.ExpandHome(options.SSHConfig))
 	}
 	if err != nil {
 		return nil, err
 	}
-	if flags.template != "" {
-		text, err := textfile.Read(flags.template)
+	if options.Template != "" {
+		text, err := textfile.Read(options.Template)
 		if err != nil {
 			return nil, err
 		}
-		if err := yaml.UnmarshalStrict([]byte(text), &d.kubernetes); err != nil {
-			return nil, fmt.Errorf("%s must hold fields of spec.kubernetes (see kubectl explain mach.spec.kubernetes): %w", flags.template, err)
+		if err := yaml.UnmarshalStrict([]byte(text), &d.Template); err != nil {
+			return nil, fmt.Errorf("%s must hold fields of spec.kubernetes (see kubectl explain mach.spec.kubernetes): %w", options.Template, err)
 		}
-		if _, err := goal.New(&d.kubernetes, "", v1alpha3.Release{Kubernetes: "v1.99.0"}, nil); err != nil {
-			return nil, fmt.Errorf("%s: %w", flags.template, err)
+		if _, err := goal.New(&d.Template, "", v1alpha3.Release{Kubernetes: "v1.99.0"}, nil); err != nil {
+			return nil, fmt.Errorf("%s: %w", options.Template, err)
 		}
 	}
 	return d, nil
 }
 
-func (d *drafter) note(text string) {
+// Note prints a remark, unless it has been made before.
+func (d *Drafter) Note(text string) {
 	if !d.noted[text] {
 		d.noted[text] = true
 		fmt.Fprintln(d.prompt, "note:", text)
 	}
 }
 
-func (d *drafter) addDestinations(name string, texts []string) error {
+// AddDestinations calls AddDestination for each text.
+func (d *Drafter) AddDestinations(name string, texts []string) error {
 	for _, text := range texts {
-		if err := d.addDestination(name, text); err != nil {
+		if err := d.AddDestination(name, text); err != nil {
 			return fmt.Errorf("%s: %w", text, err)
 		}
 	}
 	return nil
 }
 
-// addDestination drafts a Machine for [user@]host[:port]. Without a name it is named after the host.
-func (d *drafter) addDestination(name, text string) error {
+// AddDestination drafts a Machine for [user@]host[:port]. Without a name it is named after the host.
+func (d *Drafter) AddDestination(name, text string) error {
 	destination, err := sshconfig.ParseDestination(text)
 	if err != nil {
 		return err
@@ -99,20 +119,39 @@ func (d *drafter) addDestination(name, text string) error {
 			name += "-" + destination.Port
 		}
 	}
-	return d.add(inventory.Host{Where: text, Name: name, Destination: destination})
+	return d.Add(inventory.Host{Where: text, Name: name, Destination: destination})
 }
 
-func (d *drafter) add(host inventory.Host) error {
+// AddInventory drafts the hosts of a file. Its error names every mistake in it.
+func (d *Drafter) AddInventory(path string, from inventory.Options) error {
+	file, err := inventory.Read(path, from)
+	for _, note := range file.Notes {
+		d.Note(note)
+	}
+	if err != nil {
+		return err
+	}
+	mistakes := file.Mistakes
+	for _, host := range file.Hosts {
+		if err := d.Add(host); err != nil {
+			mistakes = append(mistakes, fmt.Errorf("%s: %w", host.Where, err))
+		}
+	}
+	return parallel.JoinSome(mistakes)
+}
+
+// Add drafts a Machine for a host, and the Secrets that it needs.
+func (d *Drafter) Add(host inventory.Host) error {
 	m := &v1alpha3.Machine{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha3.GroupVersion.String(), Kind: "Machine"},
 		ObjectMeta: metav1.ObjectMeta{Name: machineName(cmp.Or(host.Name, host.Destination.Host))},
-		Spec:       v1alpha3.MachineSpec{NodeIP: cmp.Or(host.NodeIP, d.nodeIP)},
+		Spec:       v1alpha3.MachineSpec{NodeIP: cmp.Or(host.NodeIP, d.options.NodeIP)},
 	}
 	if problems := validation.IsDNS1123Subdomain(m.Name); len(problems) > 0 || len(m.Name) > validation.LabelValueMaxLength {
 		return fmt.Errorf("no Machine name can be derived from %q; give it one of at most 63 letters, digits, dots and dashes", host.Name)
 	}
 	var err error
-	if m.Labels, err = parseLabels(slices.Concat(d.labels, groupLabels(host.Groups), host.Labels)); err != nil {
+	if m.Labels, err = parseLabels(slices.Concat(d.options.Labels, groupLabels(host.Groups), host.Labels)); err != nil {
 		return err
 	}
 	var guessed []string
@@ -122,18 +161,18 @@ func (d *drafter) add(host inventory.Host) error {
 	if guessed != nil {
 		d.guesses[m] = &guess{host, guessed}
 	}
-	if d.spare && host.Taints != nil {
-		d.note("taints are left out of spares; put them in the pool's template")
+	if d.options.Spare && host.Taints != nil {
+		d.Note("taints are left out of spares; put them in the pool's template")
 	}
-	if !d.spare {
-		spec := d.kubernetes.DeepCopy()
-		if asked := cmp.Or(host.Version, d.version); asked != "" {
+	if !d.options.Spare {
+		spec := d.Template.DeepCopy()
+		if asked := cmp.Or(host.Version, d.options.Version); asked != "" {
 			spec.Version = "v" + strings.TrimPrefix(asked, "v")
 		}
 		if _, err := version.ParseSemantic(spec.Version); spec.Version != "" && err != nil {
 			return fmt.Errorf("the version %s must be a whole Kubernetes version, such as v1.34.3", spec.Version)
 		}
-		spec.RegisterWithTaints = slices.Compact(slices.Sorted(slices.Values(slices.Concat(spec.RegisterWithTaints, d.taints, host.Taints))))
+		spec.RegisterWithTaints = slices.Compact(slices.Sorted(slices.Values(slices.Concat(spec.RegisterWithTaints, d.options.Taints, host.Taints))))
 		for key, value := range m.Labels {
 			if spec.NodeLabels == nil {
 				spec.NodeLabels = map[string]v1alpha3.LabelValue{}
@@ -148,7 +187,7 @@ func (d *drafter) add(host inventory.Host) error {
 		}
 		d.names[what] = host.Where
 	}
-	d.machines = append(d.machines, m)
+	d.Machines = append(d.Machines, m)
 	return nil
 }
 
@@ -175,7 +214,7 @@ func machineName(text string) string {
 func groupLabels(groups []string) []string {
 	var labels []string
 	for _, group := range groups {
-		labels = append(labels, groupPrefix+group+"=true")
+		labels = append(labels, GroupPrefix+group+"=true")
 	}
 	return labels
 }

@@ -1,4 +1,4 @@
-package cli
+package fleet
 
 import (
 	"cmp"
@@ -14,10 +14,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/cli/screen"
+	"unbounded-kube.io/machina/internal/excerpt"
 )
 
-// overview is what `machina status -o` prints.
-type overview struct {
+// Overview is what `machina status -o` prints.
+type Overview struct {
 	// Warning says that no controller is running, if none is.
 	Warning  string                 `json:"warning,omitempty"`
 	Phases   map[v1alpha3.Phase]int `json:"phases"`
@@ -47,13 +49,14 @@ type machineRow struct {
 	urgency  int
 }
 
-func (f fleet) overview() overview {
-	o := overview{Phases: map[v1alpha3.Phase]int{}, Pools: []poolRow{}, Machines: []machineRow{}}
-	for _, name := range slices.Sorted(maps.Keys(f.pools)) {
-		s := f.pools[name].Status
-		o.Pools = append(o.Pools, poolRow{name, f.pools[name].Spec.Replicas, s.Replicas, s.ReadyReplicas, s.UpToDateReplicas, s.Spares, s.Message})
+// Overview lists the Machines with problems first.
+func (f Snapshot) Overview() Overview {
+	o := Overview{Phases: map[v1alpha3.Phase]int{}, Pools: []poolRow{}, Machines: []machineRow{}}
+	for _, name := range slices.Sorted(maps.Keys(f.Pools)) {
+		s := f.Pools[name].Status
+		o.Pools = append(o.Pools, poolRow{name, f.Pools[name].Spec.Replicas, s.Replicas, s.ReadyReplicas, s.UpToDateReplicas, s.Spares, s.Message})
 	}
-	for _, m := range f.machines {
+	for _, m := range f.Machines {
 		row := rowOf(m)
 		o.Phases[row.Phase]++
 		o.Machines = append(o.Machines, row)
@@ -75,7 +78,7 @@ func rowOf(m *v1alpha3.Machine) machineRow {
 	behind := upToDate != nil && upToDate.Status == metav1.ConditionFalse && s.Applied != nil
 	switch {
 	case s.Phase == "":
-		row.urgency, row.Message = 3, explain(m)
+		row.urgency, row.Message = 3, Explain(m)
 	case s.Phase == v1alpha3.PhaseFailed || s.Phase == v1alpha3.PhaseDegraded:
 		row.urgency = 5
 	case s.Failure != nil || s.RolledBack != nil || behind && upToDate.Reason == string(v1alpha3.ReasonDrainBlocked):
@@ -97,11 +100,11 @@ func rowOf(m *v1alpha3.Machine) machineRow {
 	return row
 }
 
-// layout is the room that an overview has. A width of 0 cuts no line.
-type layout struct {
-	width, height int
-	// all keeps Machines that are alike apart, and wide adds their hardware too.
-	all, wide bool
+// Layout is the room that an overview has. It is 0 by 0 for what is not a terminal.
+type Layout struct {
+	Width, Height int
+	// All keeps Machines that are alike apart, and Wide adds their hardware too.
+	All, Wide bool
 }
 
 const (
@@ -110,7 +113,8 @@ const (
 	fewestRows    = 5
 )
 
-func (o overview) text(l layout) string {
+// Text is the overview for people.
+func (o Overview) Text(l Layout) string {
 	var counts []string
 	for _, phase := range v1alpha3.Phases() {
 		if n := o.Phases[phase]; n > 0 {
@@ -127,18 +131,18 @@ func (o overview) text(l layout) string {
 		fmt.Fprintln(w, "\nPOOL\tREADY\tUP-TO-DATE\tSPARES\tMESSAGE")
 	}
 	for _, p := range o.Pools {
-		fmt.Fprintf(w, "%s\t%d/%d\t%d/%d\t%d\t%s\n", p.Name, p.Ready, *cmp.Or(p.Desired, &p.Members), p.UpToDate, p.Members, p.Spares, oneLine(p.Message, 0))
+		fmt.Fprintf(w, "%s\t%d/%d\t%d/%d\t%d\t%s\n", p.Name, p.Ready, *cmp.Or(p.Desired, &p.Members), p.UpToDate, p.Members, p.Spares, screen.OneLine(p.Message, 0))
 	}
 	w.Flush()
 	// A blank line, the heading, a last line and the prompt need room too.
-	room := max(fewestRows, l.height-strings.Count(b.String(), "\n")-4)
-	if len(o.Machines) > room && !l.all && !l.wide {
+	room := max(fewestRows, cmp.Or(l.Height, defaultHeight)-strings.Count(b.String(), "\n")-4)
+	if len(o.Machines) > room && !l.All && !l.Wide {
 		writeGroups(w, o.Machines, room)
 	} else if len(o.Machines) > 0 {
-		writeMachines(w, o.Machines, l.wide)
+		writeMachines(w, o.Machines, l.Wide)
 	}
 	w.Flush()
-	return cutLines(b.String(), l.width)
+	return screen.CutLines(b.String(), l.Width)
 }
 
 func writeMachines(w io.Writer, machines []machineRow, wide bool) {
@@ -149,9 +153,9 @@ func writeMachines(w io.Writer, machines []machineRow, wide bool) {
 	fmt.Fprintf(w, "\nMACHINE\tHOST\tPHASE\tVERSION\tVERIFIED\tPOOL\t%sMESSAGE\n", hardware)
 	for _, m := range machines {
 		if h := m.Hardware; wide {
-			hardware = fmt.Sprintf("%d\t%s\t%s\t%d\t%s\t", h.CPUs, gibibytes(h), cmp.Or(h.Disks, "-"), h.GPUs, cmp.Or(oneLine(h.SerialNumber, 0), "-"))
+			hardware = fmt.Sprintf("%d\t%s\t%s\t%d\t%s\t", h.CPUs, gibibytes(h), cmp.Or(h.Disks, "-"), h.GPUs, cmp.Or(screen.OneLine(h.SerialNumber, 0), "-"))
 		}
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s%s\n", m.Name, m.Host, m.state(), hardware, oneLine(m.Message, 0))
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s%s\n", m.Name, m.Host, m.state(), hardware, screen.OneLine(m.Message, 0))
 	}
 }
 
@@ -180,7 +184,7 @@ func writeGroups(w io.Writer, machines []machineRow, room int) {
 	left := len(machines)
 	for _, m := range firsts[:min(room, len(firsts))] {
 		left -= len(names[likeness(m)])
-		fmt.Fprintf(w, "%s\t%s\t%s\n", firstFew(names[likeness(m)], 1), m.state(), oneLine(m.Message, 0))
+		fmt.Fprintf(w, "%s\t%s\t%s\n", excerpt.List(names[likeness(m)], 1), m.state(), screen.OneLine(m.Message, 0))
 	}
 	if left > 0 {
 		fmt.Fprintf(w, "%d more are not shown. ", left)

@@ -1,4 +1,4 @@
-package cli
+package fleet
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/cli/screen"
 )
 
 // board shows a line per Machine. On a terminal with room it redraws them in place; elsewhere it prints each change.
@@ -22,7 +23,7 @@ type board struct {
 }
 
 func newBoard(out io.Writer, machines []*v1alpha3.Machine) *board {
-	width, height := terminalSize(out)
+	width, height := screen.Size(out)
 	b := &board{out: out, began: time.Now(), width: width, live: len(machines) < height, lines: make([]string, len(machines))}
 	for _, m := range machines {
 		b.nameWidth = max(b.nameWidth, len(m.Name))
@@ -39,11 +40,11 @@ func (b *board) update(i int, m *v1alpha3.Machine, done bool) {
 	case s.Phase == v1alpha3.PhaseReady && s.Verification.IsPending():
 		detail = "starting a test pod on the node"
 	case s.Transfer != nil && s.Transfer.TotalBytes > 0:
-		detail += fmt.Sprintf(" %s %d/%d MiB", progressBar(s.Transfer.SentBytes, s.Transfer.TotalBytes), s.Transfer.SentBytes>>20, s.Transfer.TotalBytes>>20)
+		detail += fmt.Sprintf(" %s %d/%d MiB", screen.ProgressBar(s.Transfer.SentBytes, s.Transfer.TotalBytes), s.Transfer.SentBytes>>20, s.Transfer.TotalBytes>>20)
 	case s.Failure != nil && s.Step == "":
 		detail = string(s.Failure.Reason)
 	}
-	line := strings.TrimSpace(fmt.Sprintf("%-*s  %-12s  %s", b.nameWidth, m.Name, cmp.Or(s.Phase, v1alpha3.PhasePending), oneLine(detail, 0)))
+	line := strings.TrimSpace(fmt.Sprintf("%-*s  %-12s  %s", b.nameWidth, m.Name, cmp.Or(s.Phase, v1alpha3.PhasePending), screen.OneLine(detail, 0)))
 	if line != b.lines[i] && !b.live {
 		fmt.Fprintln(b.out, line)
 	}
@@ -63,13 +64,13 @@ func (b *board) draw() {
 	if !b.live {
 		return
 	}
-	var screen strings.Builder
+	var text strings.Builder
 	if b.drawn {
-		fmt.Fprintf(&screen, "\x1b[%dA", len(b.lines))
+		fmt.Fprintf(&text, "\x1b[%dA", len(b.lines))
 	}
 	for _, line := range b.lines {
-		screen.WriteString("\x1b[2K" + oneLine(line, b.width-1) + "\n")
+		text.WriteString("\x1b[2K" + screen.OneLine(line, b.width-1) + "\n")
 	}
-	fmt.Fprint(b.out, screen.String())
+	fmt.Fprint(b.out, text.String())
 	b.drawn = true
 }
