@@ -6,6 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"unbounded-kube.io/machina/test/expect"
 )
 
 func TestAnOperationSaysWhatToDoAndWhere(t *testing.T) {
@@ -31,7 +33,7 @@ func TestOnlyPausedCanChangeInAnOperation(t *testing.T) {
 	patch := func(spec string) error {
 		return server.Client.Patch(t.Context(), op, client.RawPatch(types.MergePatchType, []byte(`{"spec":{`+spec+`}}`)))
 	}
-	must(t, patch(`"paused":true,"maxFailures":null`))
+	expect.NoError(t, patch(`"paused":true,"maxFailures":null`))
 	for _, spec := range []string{`"script":{"text":"y"}`, `"selector":{"matchLabels":{"a":"c"}}`, `"drain":false`, `"reboot":"Always"`, `"ignoreWindows":true`, `"maxFailures":1`} {
 		if err := patch(spec); !refused(err, "only paused can change") {
 			t.Errorf("%s: got %v", spec, err)

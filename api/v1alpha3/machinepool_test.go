@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 )
 
 func inPool(fields string) string { return manifest("MachinePool", "p", "selector: {}, "+fields) }
@@ -52,31 +53,31 @@ func TestPoolRules(t *testing.T) {
 func TestAPoolScales(t *testing.T) {
 	key := client.ObjectKeyFromObject(create(t, inPool("replicas: 3")))
 	var pool v1alpha3.MachinePool
-	must(t, server.Client.Get(t.Context(), key, &pool))
+	expect.NoError(t, server.Client.Get(t.Context(), key, &pool))
 	pool.Status = v1alpha3.MachinePoolStatus{Replicas: 2, Selector: "class=gpu"}
-	must(t, server.Client.Status().Update(t.Context(), &pool))
+	expect.NoError(t, server.Client.Status().Update(t.Context(), &pool))
 
 	var scale autoscalingv1.Scale
-	must(t, server.Client.SubResource("scale").Get(t.Context(), &pool, &scale))
+	expect.NoError(t, server.Client.SubResource("scale").Get(t.Context(), &pool, &scale))
 	if scale.Spec.Replicas != 3 || scale.Status.Replicas != 2 || scale.Status.Selector != "class=gpu" {
 		t.Errorf("got %+v", scale)
 	}
 	scale.Spec.Replicas = 0
-	must(t, server.Client.SubResource("scale").Update(t.Context(), &pool, client.WithSubResourceBody(&scale)))
+	expect.NoError(t, server.Client.SubResource("scale").Update(t.Context(), &pool, client.WithSubResourceBody(&scale)))
 	wantReplicas(t, key, 0)
 }
 
 func TestAPoolOfEveryMatchCanBeGivenASize(t *testing.T) {
 	pool := create(t, inPool(""))
 	asKubectlScale := client.RawPatch(types.MergePatchType, []byte(`{"spec": {"replicas": 5}}`))
-	must(t, server.Client.SubResource("scale").Patch(t.Context(), pool.DeepCopy(), asKubectlScale))
+	expect.NoError(t, server.Client.SubResource("scale").Patch(t.Context(), pool.DeepCopy(), asKubectlScale))
 	wantReplicas(t, client.ObjectKeyFromObject(pool), 5)
 }
 
 func wantReplicas(t *testing.T, key client.ObjectKey, want int32) {
 	t.Helper()
 	var pool v1alpha3.MachinePool
-	must(t, server.Client.Get(t.Context(), key, &pool))
+	expect.NoError(t, server.Client.Get(t.Context(), key, &pool))
 	if pool.Spec.Replicas == nil || *pool.Spec.Replicas != want {
 		t.Errorf("got %+v, want %d replicas", pool.Spec, want)
 	}

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"unbounded-kube.io/machina/test/apiserver"
+	"unbounded-kube.io/machina/test/expect"
 )
 
 var server *apiserver.Server
@@ -35,7 +36,7 @@ const strict = client.FieldValidation("Strict")
 func object(t *testing.T, manifest string) *unstructured.Unstructured {
 	t.Helper()
 	o := &unstructured.Unstructured{}
-	must(t, yaml.Unmarshal([]byte(manifest), o))
+	expect.NoError(t, yaml.Unmarshal([]byte(manifest), o))
 	return o
 }
 
@@ -47,8 +48,8 @@ func manifest(kind, name, spec string) string {
 func create(t *testing.T, manifest string) *unstructured.Unstructured {
 	t.Helper()
 	o := object(t, manifest)
-	must(t, server.Client.Create(t.Context(), o, strict))
-	t.Cleanup(func() { must(t, server.Client.Delete(context.Background(), o)) })
+	expect.NoError(t, server.Client.Create(t.Context(), o, strict))
+	t.Cleanup(func() { expect.NoError(t, server.Client.Delete(context.Background(), o)) })
 	return o
 }
 
@@ -78,11 +79,4 @@ func (r rule) check(t *testing.T) {
 
 func refused(err error, words string) bool {
 	return apierrors.IsInvalid(err) && strings.Contains(err.Error(), words) && !strings.Contains(err.Error(), "evaluating rule")
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

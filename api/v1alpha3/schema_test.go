@@ -11,16 +11,17 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 )
 
 func TestFullManifestsAreAcceptedAndSurviveAGoClient(t *testing.T) {
 	for file, typed := range map[string]client.Object{"machine.yaml": &v1alpha3.Machine{}, "pool.yaml": &v1alpha3.MachinePool{}} {
 		t.Run(file, func(t *testing.T) {
 			text, err := os.ReadFile("testdata/" + file)
-			must(t, err)
-			must(t, yaml.UnmarshalStrict(text, typed.DeepCopyObject()))
-			must(t, server.Client.Get(t.Context(), client.ObjectKeyFromObject(create(t, string(text))), typed))
-			must(t, server.Client.Update(t.Context(), typed, strict))
+			expect.NoError(t, err)
+			expect.NoError(t, yaml.UnmarshalStrict(text, typed.DeepCopyObject()))
+			expect.NoError(t, server.Client.Get(t.Context(), client.ObjectKeyFromObject(create(t, string(text))), typed))
+			expect.NoError(t, server.Client.Update(t.Context(), typed, strict))
 		})
 	}
 }

@@ -6,12 +6,14 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"unbounded-kube.io/machina/test/expect"
 )
 
 // tree maps each file under dir to its digest.
 func tree(t *testing.T, dir string) map[string]string {
 	files := map[string]string{}
-	must(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+	expect.NoError(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
@@ -26,7 +28,7 @@ func TestABundleIsACopyOfUpstreamThatMendsItself(t *testing.T) {
 	m, dir := newMirror(t), filepath.Join(t.TempDir(), "new")
 	s := newStore(t, serve(t, m).URL, t.TempDir())
 	run := func(when string, wantRequests int32) {
-		must(t, Bundle(t.Context(), s, everything, dir))
+		expect.NoError(t, Bundle(t.Context(), s, everything, dir))
 		if got, want := tree(t, dir), tree(t, m.dir); !maps.Equal(got, want) {
 			t.Errorf("%s: got %v, want %v", when, got, want)
 		}
@@ -36,7 +38,7 @@ func TestABundleIsACopyOfUpstreamThatMendsItself(t *testing.T) {
 	}
 	run("at first", 10)
 	run("run again", 0)
-	must(t, flipAByte(filepath.Join(dir, cniPath)))
+	expect.NoError(t, flipAByte(filepath.Join(dir, cniPath)))
 	run("with a damaged file", 2)
 
 	wantIntact(t, get(t, newStore(t, dir, t.TempDir()), containerd))

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"testing"
 	"time"
+
+	"unbounded-kube.io/machina/test/expect"
 )
 
 func flipAByte(name string) error {
@@ -38,7 +40,7 @@ func TestDamageThatShowsHealsAtTheNextGet(t *testing.T) {
 				s := newStore(t, m.dir, cacheDir)
 				r := get(t, s, containerd)
 				wantIntact(t, r)
-				must(t, damage(r, r.Files[1]))
+				expect.NoError(t, damage(r, r.Files[1]))
 				if restart {
 					s = newStore(t, m.dir, cacheDir)
 				}
@@ -58,9 +60,9 @@ func TestHiddenDamageHealsAfterVerify(t *testing.T) {
 			s := newStore(t, serve(t, m).URL, t.TempDir())
 			r := get(t, s, cni)
 			wantIntact(t, r)
-			must(t, s.Verify(t.Context(), r))
+			expect.NoError(t, s.Verify(t.Context(), r))
 
-			must(t, flipAByte(victim(r, r.Files[1])))
+			expect.NoError(t, flipAByte(victim(r, r.Files[1])))
 			if get(t, s, cni); m.requests.Load() != 2 {
 				t.Error("Get hashed the cache, or Verify dropped a sound entry")
 			}
@@ -68,7 +70,7 @@ func TestHiddenDamageHealsAfterVerify(t *testing.T) {
 			wantIntact(t, get(t, s, cni))
 
 			// A second host's complaint about the old copy arrives late.
-			must(t, s.Verify(t.Context(), r))
+			expect.NoError(t, s.Verify(t.Context(), r))
 			if get(t, s, cni); m.requests.Load() != 4 {
 				t.Errorf("%d requests, want those of two downloads", m.requests.Load())
 			}
@@ -78,7 +80,7 @@ func TestHiddenDamageHealsAfterVerify(t *testing.T) {
 
 func TestAFileDamagedSinceGetIsNotHandedOut(t *testing.T) {
 	r := get(t, newStore(t, newMirror(t).dir, t.TempDir()), cni)
-	must(t, errors.Join(os.Truncate(r.path(r.Files[0]), 10), os.Remove(r.path(r.Files[1]))))
+	expect.NoError(t, errors.Join(os.Truncate(r.path(r.Files[0]), 10), os.Remove(r.path(r.Files[1]))))
 	for _, f := range r.Files {
 		_, err := r.Open(f)
 		wantUnavailable(t, err, "was damaged or removed")
@@ -90,10 +92,10 @@ func TestAFileDamagedSinceGetIsNotHandedOut(t *testing.T) {
 func TestAFileIsGzippedOnce(t *testing.T) {
 	r := get(t, newStore(t, newMirror(t).dir, t.TempDir()), kubelet)
 	wantIntact(t, r)
-	must(t, os.Remove(r.path(r.Files[0])))
+	expect.NoError(t, os.Remove(r.path(r.Files[0])))
 	zipped, _, err := r.OpenGzip(r.Files[0])
-	must(t, err)
-	must(t, zipped.Close())
+	expect.NoError(t, err)
+	expect.NoError(t, zipped.Close())
 }
 
 func TestOnlyAbandonedDownloadsAreSwept(t *testing.T) {
@@ -110,7 +112,7 @@ func TestOnlyAbandonedDownloadsAreSwept(t *testing.T) {
 	for _, d := range dirs {
 		dir := filepath.Join(cacheDir, d.name)
 		file := filepath.Join(dir, "kubelet")
-		must(t, errors.Join(os.Mkdir(dir, 0o700), os.WriteFile(file, nil, 0o600),
+		expect.NoError(t, errors.Join(os.Mkdir(dir, 0o700), os.WriteFile(file, nil, 0o600),
 			os.Chtimes(file, d.lastWrite, d.lastWrite), os.Chtimes(dir, longAgo, longAgo)))
 	}
 	get(t, newStore(t, newMirror(t).dir, cacheDir), kubelet)

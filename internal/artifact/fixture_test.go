@@ -16,6 +16,7 @@ import (
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/failure"
+	"unbounded-kube.io/machina/test/expect"
 )
 
 var (
@@ -53,12 +54,12 @@ func tarball(t testing.TB, members ...tar.Header) []byte {
 			body = content(path.Base(header.Name))
 		}
 		header.Size = int64(len(body))
-		must(t, archive.WriteHeader(&header))
+		expect.NoError(t, archive.WriteHeader(&header))
 		_, err := archive.Write(body)
-		must(t, err)
+		expect.NoError(t, err)
 	}
-	must(t, archive.Close())
-	must(t, zipped.Close())
+	expect.NoError(t, archive.Close())
+	expect.NoError(t, zipped.Close())
 	return out.Bytes()
 }
 
@@ -86,8 +87,8 @@ func newMirror(t *testing.T) *mirror {
 }
 
 func (m *mirror) write(file string, data []byte) {
-	must(m.t, os.MkdirAll(filepath.Join(m.dir, path.Dir(file)), 0o755))
-	must(m.t, os.WriteFile(filepath.Join(m.dir, file), data, 0o644))
+	expect.NoError(m.t, os.MkdirAll(filepath.Join(m.dir, path.Dir(file)), 0o755))
+	expect.NoError(m.t, os.WriteFile(filepath.Join(m.dir, file), data, 0o644))
 }
 
 func (m *mirror) publish(file, suffix string, data []byte) {
@@ -117,14 +118,14 @@ func serve(t *testing.T, handler http.Handler) *httptest.Server {
 func newStore(t *testing.T, mirror, cacheDir string) *Store {
 	t.Helper()
 	s, err := NewStore(mirror, cacheDir)
-	must(t, err)
+	expect.NoError(t, err)
 	return s
 }
 
 func get(t *testing.T, s *Store, ref Ref) *Release {
 	t.Helper()
 	r, err := s.Get(t.Context(), ref)
-	must(t, err)
+	expect.NoError(t, err)
 	return r
 }
 
@@ -137,15 +138,15 @@ func wantIntact(t *testing.T, r *Release) {
 			t.Errorf("%+v has the wrong size or digest", f)
 		}
 		plain, err := r.Open(f)
-		must(t, err)
+		expect.NoError(t, err)
 		if !bytes.Equal(readAll(t, plain), want) {
 			t.Errorf("%s has the wrong content", f.Name)
 		}
 		zipped, size, err := r.OpenGzip(f)
-		must(t, err)
+		expect.NoError(t, err)
 		data := readAll(t, zipped)
 		unzipped, err := gzip.NewReader(bytes.NewReader(data))
-		must(t, err)
+		expect.NoError(t, err)
 		if int64(len(data)) != size || size >= f.Size || !bytes.Equal(readAll(t, unzipped), want) {
 			t.Errorf("%s gzipped has the wrong content, or %d bytes and a size of %d", f.Name, len(data), size)
 		}
@@ -170,13 +171,6 @@ func readAll(t *testing.T, r io.ReadCloser) []byte {
 	t.Helper()
 	defer r.Close()
 	data, err := io.ReadAll(r)
-	must(t, err)
+	expect.NoError(t, err)
 	return data
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

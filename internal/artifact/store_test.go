@@ -13,6 +13,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"unbounded-kube.io/machina/test/expect"
 )
 
 func TestReleasesHoldOnlyTheirPrograms(t *testing.T) {
@@ -102,7 +104,7 @@ func TestProcessesCanShareACache(t *testing.T) {
 		processes.Go(func() { releases[i], errs[i] = s.Get(t.Context(), containerd) })
 	}
 	processes.Wait()
-	must(t, errors.Join(errs...))
+	expect.NoError(t, errors.Join(errs...))
 	for _, r := range releases {
 		wantIntact(t, r)
 	}
@@ -184,10 +186,10 @@ func TestMemoryDoesNotGrowWithAFile(t *testing.T) {
 	runtime.ReadMemStats(&before)
 	r := get(t, s, kubelet)
 	zipped, _, err := r.OpenGzip(r.Files[0])
-	must(t, err)
+	expect.NoError(t, err)
 	defer zipped.Close()
 	_, err = io.Copy(io.Discard, zipped)
-	must(t, errors.Join(err, s.Verify(t.Context(), r)))
+	expect.NoError(t, errors.Join(err, s.Verify(t.Context(), r)))
 	runtime.ReadMemStats(&after)
 	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > size/8 {
 		t.Errorf("a file of %d bytes took %d bytes of memory", size, allocated)
@@ -197,7 +199,7 @@ func TestMemoryDoesNotGrowWithAFile(t *testing.T) {
 func TestAnUnusableCacheNamesItsKey(t *testing.T) {
 	m, cacheDir := newMirror(t), filepath.Join(t.TempDir(), "cache")
 	s := newStore(t, m.dir, cacheDir)
-	must(t, errors.Join(os.Remove(cacheDir), os.WriteFile(cacheDir, nil, 0o600)))
+	expect.NoError(t, errors.Join(os.Remove(cacheDir), os.WriteFile(cacheDir, nil, 0o600)))
 	_, err := s.Get(t.Context(), kubelet)
 	wantUnavailable(t, err, "set artifacts.cacheDir")
 	if _, err := NewStore(m.dir, cacheDir); err == nil || !strings.Contains(err.Error(), "set artifacts.cacheDir") {

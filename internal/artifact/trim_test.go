@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"unbounded-kube.io/machina/test/expect"
 )
 
 // use gets a release as an operation on a host does.
@@ -99,13 +101,13 @@ func TestCompressedCopiesCountTowardsTheLimit(t *testing.T) {
 func TestTrimmingLeavesWhatIsNotARelease(t *testing.T) {
 	dir := t.TempDir()
 	theirs := filepath.Join(dir, "kubelet-1.34.3", "kubelet")
-	must(t, os.Mkdir(filepath.Dir(theirs), 0o755))
-	must(t, os.WriteFile(theirs, content("theirs"), 0o644))
+	expect.NoError(t, os.Mkdir(filepath.Dir(theirs), 0o755))
+	expect.NoError(t, os.WriteFile(theirs, content("theirs"), 0o644))
 	s := newStore(t, newMirror(t).dir, dir)
 	s.Limit = 1
 	if use(t, s, kubelet).present() {
 		t.Error("the release is still there")
 	}
 	_, err := os.Stat(theirs)
-	must(t, err)
+	expect.NoError(t, err)
 }

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"unbounded-kube.io/machina/test/expect"
 )
 
 func TestUnsafeArchivesAreRefused(t *testing.T) {
@@ -18,8 +20,8 @@ func TestUnsafeArchivesAreRefused(t *testing.T) {
 	}
 	var bomb bytes.Buffer
 	zipped := gzip.NewWriter(&bomb)
-	must(t, tar.NewWriter(zipped).WriteHeader(&tar.Header{Name: "bridge", Mode: 0o755, Size: maxUnpackedSize + 1}))
-	must(t, zipped.Close())
+	expect.NoError(t, tar.NewWriter(zipped).WriteHeader(&tar.Header{Name: "bridge", Mode: 0o755, Size: maxUnpackedSize + 1}))
+	expect.NoError(t, zipped.Close())
 	whole := tarball(t, program("bridge"))
 
 	for name, c := range map[string]struct {
@@ -45,7 +47,7 @@ func TestUnsafeArchivesAreRefused(t *testing.T) {
 			s := newStore(t, m.dir, filepath.Join(outside, "cache"))
 			_, err := s.Get(t.Context(), cni)
 			wantUnavailable(t, err, c.words)
-			must(t, os.Remove(string(s.cache)))
+			expect.NoError(t, os.Remove(string(s.cache)))
 			wantEmpty(t, outside)
 		})
 	}

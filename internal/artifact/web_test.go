@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"unbounded-kube.io/machina/test/expect"
 )
 
 const password = "open-sesame"
@@ -165,7 +167,7 @@ func TestADownloadEndsOnlyWhenItStalls(t *testing.T) {
 			if _, err := s.Get(t.Context(), kubelet); c.stalls {
 				wantUnavailable(t, err, "nothing arrived for 1s")
 			} else {
-				must(t, err)
+				expect.NoError(t, err)
 			}
 		})
 	}

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"unbounded-kube.io/machina/test/expect"
 )
 
 // notes returns what an import says beside its output.
@@ -17,15 +19,6 @@ func notes(t *testing.T, args ...string) string {
 	root.SetErr(&out)
 	_ = root.ExecuteContext(t.Context()) // its error is in out
 	return out.String()
-}
-
-func says(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("missing %q in:\n%s", part, text)
-		}
-	}
 }
 
 func TestOnlyTheWorkersOfAKubesprayInventoryAreImported(t *testing.T) {
@@ -41,8 +34,8 @@ func TestOnlyTheWorkersOfAKubesprayInventoryAreImported(t *testing.T) {
 			t.Error(got)
 		}
 	}
-	says(t, notes(t, args...), "cp1 is left out, since it is in kube_control_plane", "jump is left out, since it is a bastion", "left out: etcd_member_name", "key.pem does not exist")
-	says(t, notes(t, append(args, "--group", "workers")...), "its groups are: all, bastion, kube-node, kube_control_plane")
+	expect.Contains(t, notes(t, args...), "cp1 is left out, since it is in kube_control_plane", "jump is left out, since it is a bastion", "left out: etcd_member_name", "key.pem does not exist")
+	expect.Contains(t, notes(t, append(args, "--group", "workers")...), "its groups are: all, bastion, kube-node, kube_control_plane")
 }
 
 func TestOtherInventoriesLoseTheirControlPlaneToo(t *testing.T) {
@@ -67,14 +60,14 @@ func TestTheWorkersOfAK0sctlFileAreImported(t *testing.T) {
 	if got := describe(machines); got != "w1 guard@192.0.2.1 ops@192.0.2.11:2222 []\nw2.example.com root@w2.example.com []" || machines[0].Spec.NodeIP != "eth1" {
 		t.Error(got)
 	}
-	says(t, notes(t, "testdata/k0sctl.yaml"), `192.0.2.10 is left out, since its role is "controller+worker"`)
+	expect.Contains(t, notes(t, "testdata/k0sctl.yaml"), `192.0.2.10 is left out, since its role is "controller+worker"`)
 }
 
 func TestVariablesBesideAnotherPlaybookAreNamed(t *testing.T) {
 	write := home(t)
 	playbook := filepath.Dir(filepath.Dir(write("site/group_vars/all.yml", "ansible_user: ops")))
 	hosts := write("site/inventory/hosts", "a")
-	says(t, notes(t, hosts), "--playbook-dir "+playbook)
+	expect.Contains(t, notes(t, hosts), "--playbook-dir "+playbook)
 	if machines, _ := drafts(t, "import", hosts, "--playbook-dir", playbook); describe(machines) != "a ops@a []" {
 		t.Error(describe(machines))
 	}
@@ -89,9 +82,9 @@ func TestAFileThatAsksForEndlessWorkIsRefused(t *testing.T) {
 		fmt.Fprintf(&deep, "[g%d:children]\ng%d\n", i+1, i)
 	}
 	for _, text := range []string{wide.String(), deep.String()} {
-		says(t, notes(t, write("hosts.ini", text)), "import a smaller inventory")
+		expect.Contains(t, notes(t, write("hosts.ini", text)), "import a smaller inventory")
 	}
-	says(t, notes(t, write("dynamic", "#!/bin/sh\necho {}")), "ansible-inventory --list")
+	expect.Contains(t, notes(t, write("dynamic", "#!/bin/sh\necho {}")), "ansible-inventory --list")
 }
 
 func TestNoSecretsLeavesOnlyTheirNames(t *testing.T) {
@@ -101,5 +94,5 @@ func TestNoSecretsLeavesOnlyTheirNames(t *testing.T) {
 	if ssh := machines[0].Spec.SSH; secrets != 0 || ssh.PrivateKeyRef == nil || ssh.SudoPasswordRef == nil {
 		t.Errorf("%d Secrets, and %+v", secrets, ssh)
 	}
-	says(t, notes(t, hosts, "--no-secrets", "--trust-on-first-use"), "need the Secret unbounded-kube/a-sudo-password, with password")
+	expect.Contains(t, notes(t, hosts, "--no-secrets", "--trust-on-first-use"), "need the Secret unbounded-kube/a-sudo-password, with password")
 }

@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"unbounded-kube.io/machina/internal/config"
+	"unbounded-kube.io/machina/test/expect"
 )
 
 // awaitFindings checks until the report has each finding, whose Message is words to look for.
@@ -19,7 +20,7 @@ import (
 func awaitFindings(t *testing.T, rc *rest.Config, cfg config.Config, want ...Finding) (r Report) {
 	t.Helper()
 	defer func() { t.Logf("%+v", r) }()
-	eventually(t, "the report is as expected", func() bool {
+	expect.Eventually(t, "the report is as expected", func() bool {
 		r = Check(t.Context(), kubernetes.NewForConfigOrDie(rc), rc, cfg)
 		return !slices.ContainsFunc(want, func(w Finding) bool {
 			return !slices.ContainsFunc(r.Findings, func(f Finding) bool {

@@ -17,6 +17,7 @@ import (
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/config"
+	"unbounded-kube.io/machina/test/expect"
 )
 
 func clusterInfo(address string, ca []byte) *corev1.ConfigMap {
@@ -110,7 +111,7 @@ func TestProviders(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			dress(t, c.objects...)
 			info, err := resolveAs(t, withVersion(controllerConfig(), c.gitVersion), "https://api.example.com", config.DefaultConfig())
-			must(t, err)
+			expect.NoError(t, err)
 			if info.ProviderName() != c.provider || (info.Provider == nil) != (c.provider == "") || info.Version != c.version {
 				t.Fatalf("got %+v at %s, want %q at %s", info.Provider, info.Version, c.provider, c.version)
 			}
@@ -147,7 +148,7 @@ func TestEndpoint(t *testing.T) {
 			cfg.APIServerEndpoint = c.override
 			info, err := resolveAs(t, controllerConfig(), c.own, cfg)
 			if c.why != "" {
-				wantFailure(t, err, v1alpha3.ReasonClusterError, c.why, "set apiServerEndpoint")
+				expect.Failure(t, err, v1alpha3.ReasonClusterError, c.why, "set apiServerEndpoint")
 			} else if err != nil || info.APIServer != c.want {
 				t.Errorf("got %s, %v; want %s", info.APIServer, err, c.want)
 			}
@@ -183,11 +184,11 @@ func TestCA(t *testing.T) {
 
 func TestClientCAIsTheAPIServersOwn(t *testing.T) {
 	var published corev1.ConfigMap
-	eventually(t, "the API server publishes its client CA", func() bool {
+	expect.Eventually(t, "the API server publishes its client CA", func() bool {
 		return server.Client.Get(t.Context(), client.ObjectKey{Namespace: "kube-system", Name: "extension-apiserver-authentication"}, &published) == nil
 	})
 	info, err := resolveAs(t, controllerConfig(), "https://b.example", withDNS())
-	must(t, err)
+	expect.NoError(t, err)
 	if string(info.ClientCA) != published.Data["client-ca-file"] || bytes.Equal(info.ClientCA, info.CACert) {
 		t.Errorf("got the client CA %s beside the CA %s", subjects(info.ClientCA), subjects(info.CACert))
 	}
@@ -213,11 +214,11 @@ func TestCAFile(t *testing.T) {
 			cfg := withDNS()
 			cfg.Cluster.CAFile = filepath.Join(t.TempDir(), "ca.crt")
 			if c.text != nil {
-				must(t, os.WriteFile(cfg.Cluster.CAFile, c.text, 0o600))
+				expect.NoError(t, os.WriteFile(cfg.Cluster.CAFile, c.text, 0o600))
 			}
 			info, err := resolveAs(t, controllerConfig(), "https://b.example", cfg)
 			if c.why != "" {
-				wantFailure(t, err, v1alpha3.ReasonClusterError, "cluster.caFile "+cfg.Cluster.CAFile, c.why)
+				expect.Failure(t, err, v1alpha3.ReasonClusterError, "cluster.caFile "+cfg.Cluster.CAFile, c.why)
 			} else if err != nil || !bytes.Equal(info.CACert, ca) {
 				t.Errorf("got %q, %v", info.CACert, err)
 			}
@@ -248,7 +249,7 @@ func TestDNS(t *testing.T) {
 			cfg.Cluster.DNS = c.override
 			info, err := resolveAs(t, controllerConfig(), "https://b.example", cfg)
 			if c.why != "" {
-				wantFailure(t, err, v1alpha3.ReasonClusterError, c.why, "set cluster.dns")
+				expect.Failure(t, err, v1alpha3.ReasonClusterError, c.why, "set cluster.dns")
 			} else if err != nil || !slices.Equal(info.DNS, []string{c.want}) {
 				t.Errorf("got %v, %v; want %s", info.DNS, err, c.want)
 			}
@@ -258,12 +259,12 @@ func TestDNS(t *testing.T) {
 
 func TestEveryMissingKeyIsNamedAtOnce(t *testing.T) {
 	_, err := ResolveClusterInfo(t.Context(), server.Kube, &rest.Config{Host: server.Config.Host}, config.DefaultConfig())
-	wantFailure(t, err, v1alpha3.ReasonClusterError, "set apiServerEndpoint", "set cluster.caFile", "set cluster.dns")
+	expect.Failure(t, err, v1alpha3.ReasonClusterError, "set apiServerEndpoint", "set cluster.caFile", "set cluster.dns")
 }
 
 func TestMissingPermissionsPointToInstall(t *testing.T) {
 	rc := adminConfig()
 	rc.Impersonate.UserName = "nobody"
 	_, err := resolveAs(t, rc, "https://b.example", withDNS())
-	wantFailure(t, err, v1alpha3.ReasonClusterError, "kube-public/kube-root-ca.crt", "machina install")
+	expect.Failure(t, err, v1alpha3.ReasonClusterError, "kube-public/kube-root-ca.crt", "machina install")
 }

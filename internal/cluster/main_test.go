@@ -29,10 +29,9 @@ import (
 	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"unbounded-kube.io/machina/api/v1alpha3"
-	"unbounded-kube.io/machina/internal/failure"
 	"unbounded-kube.io/machina/internal/install"
 	"unbounded-kube.io/machina/test/apiserver"
+	"unbounded-kube.io/machina/test/expect"
 )
 
 var server *apiserver.Server
@@ -139,8 +138,8 @@ func withVersion(rc *rest.Config, gitVersion string) *rest.Config {
 func dress(t *testing.T, objects ...client.Object) {
 	t.Helper()
 	for _, o := range objects {
-		must(t, server.Client.Create(t.Context(), o))
-		t.Cleanup(func() { must(t, client.IgnoreNotFound(server.Client.Delete(context.Background(), o))) })
+		expect.NoError(t, server.Client.Create(t.Context(), o))
+		t.Cleanup(func() { expect.NoError(t, client.IgnoreNotFound(server.Client.Delete(context.Background(), o))) })
 	}
 }
 
@@ -159,7 +158,7 @@ func dnsService(name, app, ip string) *corev1.Service {
 func newCA(t *testing.T, name string) []byte {
 	t.Helper()
 	ca, _, err := cert.GenerateSelfSignedCertKey(name, nil, nil)
-	must(t, err)
+	expect.NoError(t, err)
 	return ca
 }
 
@@ -167,9 +166,9 @@ func newCA(t *testing.T, name string) []byte {
 func serveTLS(t *testing.T, host string, handler http.HandlerFunc) (string, []byte) {
 	t.Helper()
 	chain, key, err := cert.GenerateSelfSignedCertKey(host, nil, nil)
-	must(t, err)
+	expect.NoError(t, err)
 	pair, err := tls.X509KeyPair(chain, key)
-	must(t, err)
+	expect.NoError(t, err)
 	s := httptest.NewUnstartedServer(handler)
 	s.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}
 	s.Config.ErrorLog = log.New(io.Discard, "", 0)
@@ -182,34 +181,7 @@ func secretExists(t *testing.T, name string) bool {
 	t.Helper()
 	_, err := server.Kube.CoreV1().Secrets(metav1.NamespaceSystem).Get(t.Context(), name, metav1.GetOptions{})
 	if !apierrors.IsNotFound(err) {
-		must(t, err)
+		expect.NoError(t, err)
 	}
 	return err == nil
-}
-
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	err := wait.PollUntilContextTimeout(t.Context(), 20*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) { return done(), nil })
-	if err != nil {
-		t.Fatalf("waiting until %s: %v", what, err)
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantFailure(t *testing.T, err error, reason v1alpha3.Reason, words ...string) {
-	t.Helper()
-	if got := failure.ReasonOf(err, ""); got != reason {
-		t.Fatalf("got reason %q (%v), want %s", got, err, reason)
-	}
-	for _, w := range words {
-		if !strings.Contains(err.Error(), w) {
-			t.Errorf("%q does not say %q", err, w)
-		}
-	}
 }

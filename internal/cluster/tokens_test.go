@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 )
 
 func newMachine() *v1alpha3.Machine {
@@ -29,7 +30,7 @@ func freshTokens() (*Tokens, *calls) {
 func mint(t *testing.T, tokens *Tokens, m *v1alpha3.Machine) (token, secretName string) {
 	t.Helper()
 	token, err := tokens.Mint(t.Context(), m, time.Hour)
-	must(t, err)
+	expect.NoError(t, err)
 	return token, "bootstrap-token-" + token[:6]
 }
 
@@ -39,7 +40,7 @@ func whoIs(t *testing.T, token string) (user authenticationv1.UserInfo) {
 	rc := rest.AnonymousClientConfig(adminConfig())
 	rc.BearerToken = token
 	reviews := kubernetes.NewForConfigOrDie(rc).AuthenticationV1().SelfSubjectReviews()
-	eventually(t, "the token is accepted", func() bool {
+	expect.Eventually(t, "the token is accepted", func() bool {
 		review, err := reviews.Create(t.Context(), &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
 		user = review.Status.UserInfo
 		return err == nil
@@ -66,17 +67,17 @@ func TestATokenCostsOneCreateAndOneDelete(t *testing.T) {
 		t.Errorf("the holder is %+v, which should be this Machine's and no other's", user)
 	}
 	var secret corev1.Secret
-	must(t, server.Client.Get(t.Context(), client.ObjectKey{Namespace: "kube-system", Name: name}, &secret))
+	expect.NoError(t, server.Client.Get(t.Context(), client.ObjectKey{Namespace: "kube-system", Name: name}, &secret))
 	if expires, err := time.Parse(time.RFC3339, string(secret.Data["expiration"])); err != nil || time.Until(expires) > time.Hour {
 		t.Errorf("the token expires at %s, %v", expires, err)
 	}
 
-	must(t, tokens.Revoke(t.Context(), m))
+	expect.NoError(t, tokens.Revoke(t.Context(), m))
 	calls.expect(t, "DELETE")
 	if secretExists(t, name) {
 		t.Error("the token is still there")
 	}
-	must(t, tokens.Revoke(t.Context(), m))
+	expect.NoError(t, tokens.Revoke(t.Context(), m))
 }
 
 func TestMintReplacesAndRevokeFindsATokenAcrossRestarts(t *testing.T) {
@@ -92,7 +93,7 @@ func TestMintReplacesAndRevokeFindsATokenAcrossRestarts(t *testing.T) {
 		last = token
 	}
 	// This one remembers a Secret that has since been replaced.
-	must(t, tokens.Revoke(t.Context(), m))
+	expect.NoError(t, tokens.Revoke(t.Context(), m))
 	if secretExists(t, name) {
 		t.Error("the token is still there")
 	}
@@ -113,16 +114,16 @@ func TestAForeignTokenWithTheSameIDIsLeftAlone(t *testing.T) {
 		t.Error("the foreign token passes for the Machine's")
 	}
 	restarted, _ := freshTokens()
-	must(t, restarted.Revoke(t.Context(), m))
+	expect.NoError(t, restarted.Revoke(t.Context(), m))
 	if secretExists(t, name) {
 		t.Error("the Machine's token is still there")
 	}
 
 	// The first Tokens still remembers this name as the Machine's.
 	dress(t, operatorsToken(ids[1]))
-	must(t, tokens.Revoke(t.Context(), m))
+	expect.NoError(t, tokens.Revoke(t.Context(), m))
 	_, err := tokens.Mint(t.Context(), m, time.Hour)
-	wantFailure(t, err, v1alpha3.ReasonClusterError, ids[0], ids[1], "bootstrapTokenRef")
+	expect.Failure(t, err, v1alpha3.ReasonClusterError, ids[0], ids[1], "bootstrapTokenRef")
 	if !secretExists(t, foreign.Name) || !secretExists(t, name) {
 		t.Error("a foreign token was deleted")
 	}
@@ -160,7 +161,7 @@ func TestRead(t *testing.T) {
 				}
 				return
 			}
-			wantFailure(t, err, v1alpha3.ReasonSecretInvalid, "kube-system/bootstrap-token-abcdef", c.why)
+			expect.Failure(t, err, v1alpha3.ReasonSecretInvalid, "kube-system/bootstrap-token-abcdef", c.why)
 			if strings.Contains(err.Error(), "0123456789abcdef") {
 				t.Errorf("the secret is in %q", err)
 			}

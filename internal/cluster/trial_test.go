@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 )
 
 func infoFor(address string, ca []byte) ClusterInfo {
@@ -30,10 +31,10 @@ func accepted(t *testing.T, info ClusterInfo) error {
 // refusing stands before the API server, and has it refuse the first n tokens as unknown.
 func refusing(t *testing.T, n int64) (string, []byte) {
 	target, err := url.Parse(server.Config.Host)
-	must(t, err)
+	expect.NoError(t, err)
 	proxy := httputil.NewSingleHostReverseProxy(target)
 	proxy.Transport, err = rest.TransportFor(rest.AnonymousClientConfig(adminConfig()))
-	must(t, err)
+	expect.NoError(t, err)
 	var seen atomic.Int64
 	return serveTLS(t, "127.0.0.1", func(w http.ResponseWriter, r *http.Request) {
 		if seen.Add(1) <= n {
@@ -46,7 +47,7 @@ func refusing(t *testing.T, n int64) (string, []byte) {
 func expectNoTrialToken(t *testing.T) {
 	t.Helper()
 	var secrets corev1.SecretList
-	must(t, server.Client.List(t.Context(), &secrets, client.InNamespace("kube-system")))
+	expect.NoError(t, server.Client.List(t.Context(), &secrets, client.InNamespace("kube-system")))
 	for _, s := range secrets.Items {
 		if string(s.Data["auth-extra-groups"]) == tokenGroup {
 			t.Errorf("%s was left behind", s.Name)
@@ -57,16 +58,16 @@ func expectNoTrialToken(t *testing.T) {
 // without takes one of the shipped ClusterRoleBindings away until the test ends.
 func without(t *testing.T, name string) {
 	var binding rbacv1.ClusterRoleBinding
-	must(t, server.Client.Get(t.Context(), client.ObjectKey{Name: name}, &binding))
-	must(t, server.Client.Delete(t.Context(), &binding))
+	expect.NoError(t, server.Client.Get(t.Context(), client.ObjectKey{Name: name}, &binding))
+	expect.NoError(t, server.Client.Delete(t.Context(), &binding))
 	t.Cleanup(func() {
 		binding.ResourceVersion = ""
-		must(t, server.Client.Create(context.Background(), &binding))
+		expect.NoError(t, server.Client.Create(context.Background(), &binding))
 	})
 }
 
 func awaitAccepted(t *testing.T) {
-	eventually(t, "the bindings are back", func() bool { return accepted(t, infoFor(server.Config.Host, server.Config.CAData)) == nil })
+	expect.Eventually(t, "the bindings are back", func() bool { return accepted(t, infoFor(server.Config.Host, server.Config.CAData)) == nil })
 }
 
 func TestManyCallersShareOneThrowawayToken(t *testing.T) {
@@ -81,7 +82,7 @@ func TestManyCallersShareOneThrowawayToken(t *testing.T) {
 		})
 	}
 	callers.Wait()
-	must(t, tokens.Accepted(t.Context()))
+	expect.NoError(t, tokens.Accepted(t.Context()))
 	calls.expect(t, "POST", "DELETE")
 	expectNoTrialToken(t)
 }
@@ -116,9 +117,9 @@ func TestAccepted(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			if err := accepted(t, c.info(t)); c.words == nil {
-				must(t, err)
+				expect.NoError(t, err)
 			} else {
-				wantFailure(t, err, v1alpha3.ReasonClusterError, c.words...)
+				expect.Failure(t, err, v1alpha3.ReasonClusterError, c.words...)
 			}
 		})
 	}
@@ -128,11 +129,11 @@ func TestAMissingBindingIsNamed(t *testing.T) {
 	t.Run("while it is gone", func(t *testing.T) {
 		without(t, "machina-node-bootstrap")
 		var err error
-		eventually(t, "the token is refused", func() bool {
+		expect.Eventually(t, "the token is refused", func() bool {
 			err = accepted(t, infoFor(server.Config.Host, server.Config.CAData))
 			return err != nil
 		})
-		wantFailure(t, err, v1alpha3.ReasonClusterError, "system:node-bootstrapper", "machina install")
+		expect.Failure(t, err, v1alpha3.ReasonClusterError, "system:node-bootstrapper", "machina install")
 		expectNoTrialToken(t)
 	})
 	awaitAccepted(t)

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/lab"
 )
 
@@ -25,9 +26,9 @@ func TestCheckSkew(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			if err := CheckSkew(c.kubelet, c.server); c.why == "" {
-				must(t, err)
+				expect.NoError(t, err)
 			} else {
-				wantFailure(t, err, v1alpha3.ReasonVersionSkew, c.why)
+				expect.Failure(t, err, v1alpha3.ReasonVersionSkew, c.why)
 			}
 		})
 	}

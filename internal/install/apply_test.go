@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 )
 
 func wantMissing(t *testing.T, want bool) {
@@ -36,7 +37,7 @@ func TestExternalMendsWhatIsMissingAndInstallsNoDeployment(t *testing.T) {
 
 func TestWithoutAnImageApplySaysHowToSupplyOne(t *testing.T) {
 	progress := listener(func(line string) { t.Errorf("it went ahead: %s", line) })
-	wantError(t, Apply(t.Context(), server.Config, Options{}, progress), "make image", "--image", "--external")
+	expect.Error(t, Apply(t.Context(), server.Config, Options{}, progress), "make image", "--image", "--external")
 }
 
 func TestAnUpgradeKeepsWhatIsNotGivenAndAChangedConfigRollsThePods(t *testing.T) {
@@ -65,14 +66,14 @@ func TestAnUpgradeKeepsWhatIsNotGivenAndAChangedConfigRollsThePods(t *testing.T)
 	if !exists(t, current) || !exists(t, configOf(first)) || exists(t, configOf(second)) {
 		t.Error("want the current config and that of an earlier revision, and no other")
 	}
-	wantText(t, current.Data[configKey], "joinTimeout: 9m")
+	expect.Contains(t, current.Data[configKey], "joinTimeout: 9m")
 }
 
 func TestAPathInTheConfigGetsAWarning(t *testing.T) {
 	var said strings.Builder
 	options := Options{Image: testImage, Config: []byte("artifacts: {mirror: /srv/mirror}")}
-	must(t, applyWith(t.Context(), t, options, becomeReady, func(line string) { said.WriteString(line) }))
-	wantText(t, said.String(), "artifacts.mirror is /srv/mirror, a path inside the pod", "The controller is ready")
+	expect.NoError(t, applyWith(t.Context(), t, options, becomeReady, func(line string) { said.WriteString(line) }))
+	expect.Contains(t, said.String(), "artifacts.mirror is /srv/mirror, a path inside the pod", "The controller is ready")
 }
 
 func podFor(d *appsv1.Deployment, name string) *corev1.Pod {
@@ -86,7 +87,7 @@ func TestTheNamespaceAdmitsTheControllersPodAndNoLessRestrictedOne(t *testing.T)
 	create(t, podFor(deployment, "restricted"))
 	lax := podFor(deployment, "lax")
 	lax.Spec.SecurityContext = nil
-	wantError(t, server.Client.Create(t.Context(), lax), `violates PodSecurity "restricted`)
+	expect.Error(t, server.Client.Create(t.Context(), lax), `violates PodSecurity "restricted`)
 }
 
 func TestApplySaysWhyAPodDoesNotStart(t *testing.T) {
@@ -120,15 +121,15 @@ func TestApplySaysWhyAPodDoesNotStart(t *testing.T) {
 				earlier.Spec.Containers[0].Image = "mistyped"
 				create(t, earlier, current)
 				earlier.Status, current.Status = waiting("InvalidImageName", "mended since", nil), c.status
-				must(t, server.Client.Status().Update(ctx, earlier))
-				must(t, server.Client.Status().Update(ctx, current))
+				expect.NoError(t, server.Client.Status().Update(ctx, earlier))
+				expect.NoError(t, server.Client.Status().Update(ctx, current))
 			}
 			err := applyWith(ctx, t, Options{Image: testImage}, addPods, func(line string) {
 				if strings.HasPrefix(line, "Waiting") {
 					giveUp()
 				}
 			})
-			wantError(t, err, c.want)
+			expect.Error(t, err, c.want)
 		})
 	}
 }
@@ -136,17 +137,17 @@ func TestApplySaysWhyAPodDoesNotStart(t *testing.T) {
 func TestHelmsDeploymentIsLeftToHelm(t *testing.T) {
 	deployment := installReady(t, Options{Image: testImage})
 	metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, "meta.helm.sh/release-name", "fleet")
-	must(t, server.Client.Update(t.Context(), deployment))
-	wantError(t, Apply(t.Context(), server.Config, Options{Image: testImage}, nil), "release fleet", "helm upgrade")
-	wantError(t, Uninstall(t.Context(), server.Config, true, nil), "release fleet", "helm uninstall")
+	expect.NoError(t, server.Client.Update(t.Context(), deployment))
+	expect.Error(t, Apply(t.Context(), server.Config, Options{Image: testImage}, nil), "release fleet", "helm upgrade")
+	expect.Error(t, Uninstall(t.Context(), server.Config, true, nil), "release fleet", "helm uninstall")
 }
 
 func TestEverySampleApplies(t *testing.T) {
 	installExternal(t)
 	admin, err := server.Env.AddUser(envtest.User{Name: "admin", Groups: []string{"system:masters"}}, nil)
-	must(t, err)
+	expect.NoError(t, err)
 	kubectl, err := admin.Kubectl()
-	must(t, err)
+	expect.NoError(t, err)
 	samples, err := filepath.Glob("../../config/samples/*")
 	if err != nil || len(samples) == 0 {
 		t.Fatalf("no samples (%v)", err)

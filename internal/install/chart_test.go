@@ -18,6 +18,7 @@ import (
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/config"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/programs"
 )
 
@@ -26,7 +27,7 @@ const chart = "../../charts/machina"
 func tempFile(t *testing.T, content []byte) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "file.yaml")
-	must(t, os.WriteFile(path, content, 0o600))
+	expect.NoError(t, os.WriteFile(path, content, 0o600))
 	return path
 }
 
@@ -48,7 +49,7 @@ func rendered(t *testing.T, values string) (list []*unstructured.Unstructured) {
 		if errors.Is(err, io.EOF) {
 			return list
 		}
-		must(t, err)
+		expect.NoError(t, err)
 		list = append(list, object)
 	}
 }
@@ -58,7 +59,7 @@ func normalized(t *testing.T, list []*unstructured.Unstructured) (map[string]str
 	t.Helper()
 	deployment, file := podOf(t, list)
 	cfg, err := config.Parse("the mounted config", []byte(file))
-	must(t, err)
+	expect.NoError(t, err)
 	unhash := strings.NewReplacer(configMapOf(&deployment.Spec.Template.Spec), "machina-config")
 	byName := map[string]string{}
 	for _, object := range list {
@@ -68,7 +69,7 @@ func normalized(t *testing.T, list []*unstructured.Unstructured) (map[string]str
 			object.SetAnnotations(nil)
 		}
 		data, err := object.MarshalJSON()
-		must(t, err)
+		expect.NoError(t, err)
 		byName[unhash.Replace(describe(object))] = unhash.Replace(string(data))
 	}
 	return byName, cfg
@@ -81,7 +82,7 @@ func TestTheChartRendersTheSameObjects(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			list, err := objects(Options{Image: testImage, Config: []byte(file)})
-			must(t, err)
+			expect.NoError(t, err)
 			want, wantConfig := normalized(t, list)
 			got, gotConfig := normalized(t, rendered(t, "config: "+file))
 			if diff := cmp.Diff(want, got) + cmp.Diff(wantConfig, gotConfig); diff != "" {
@@ -108,12 +109,12 @@ prometheusOperator: {enabled: true, labels: {release: prom}}
 `)
 	podOf(t, list)
 	byName, _ := normalized(t, list)
-	wantText(t, byName["Deployment unbounded-kube/machina"], `"imagePullSecrets":[{"name":"pull"}]`, `"replicas":3`,
+	expect.Contains(t, byName["Deployment unbounded-kube/machina"], `"imagePullSecrets":[{"name":"pull"}]`, `"replicas":3`,
 		`"memory":"2Gi"`, `"role":"infra"`, `"key":"infra"`, `"podAntiAffinity"`, `"priorityClassName":"high"`,
 		`{"name":"cache","persistentVolumeClaim":{"claimName":"releases"}}`, `"HTTPS_PROXY"`, `"claimName":"mirror"`, `"mountPath":"/mirror"`)
-	wantText(t, byName["PodDisruptionBudget unbounded-kube/machina"], `"maxUnavailable":2`)
-	wantText(t, byName["ServiceMonitor unbounded-kube/machina"], `"release":"prom"`, `"port":"metrics"`)
-	wantText(t, byName["PrometheusRule unbounded-kube/machina"], `"release":"prom"`, `"spec":{"groups":`, "{{ $value }}")
+	expect.Contains(t, byName["PodDisruptionBudget unbounded-kube/machina"], `"maxUnavailable":2`)
+	expect.Contains(t, byName["ServiceMonitor unbounded-kube/machina"], `"release":"prom"`, `"port":"metrics"`)
+	expect.Contains(t, byName["PrometheusRule unbounded-kube/machina"], `"release":"prom"`, `"spec":{"groups":`, "{{ $value }}")
 }
 
 func TestTheChartRefusesBadValues(t *testing.T) {
@@ -132,11 +133,11 @@ func TestTheChartRefusesBadValues(t *testing.T) {
 func TestHelmTakesOverAnExternalInstallationAndItsUninstallKeepsMachines(t *testing.T) {
 	installExternal(t)
 	// Other tests leave configs, which are not Helm's to remove.
-	must(t, server.Kube.CoreV1().ConfigMaps(v1alpha3.Namespace).DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
+	expect.NoError(t, server.Kube.CoreV1().ConfigMaps(v1alpha3.Namespace).DeleteCollection(t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
 	admin, err := server.Env.AddUser(envtest.User{Name: "admin", Groups: []string{"system:masters"}}, nil)
-	must(t, err)
+	expect.NoError(t, err)
 	kubeconfig, err := admin.KubeConfig()
-	must(t, err)
+	expect.NoError(t, err)
 	t.Setenv("KUBECACHEDIR", t.TempDir())
 	helm := func(args ...string) {
 		t.Helper()

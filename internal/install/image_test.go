@@ -1,6 +1,10 @@
 package install
 
-import "testing"
+import (
+	"testing"
+
+	"unbounded-kube.io/machina/test/expect"
+)
 
 func TestWhichImageIsInstalled(t *testing.T) {
 	const repository = "registry.example.com:5000/machina"
@@ -30,5 +34,5 @@ func TestAReleaseUpgradesItsOwnImageAndNeverGoesBackUnasked(t *testing.T) {
 		t.Errorf("the image is %s", got)
 	}
 	progress := listener(func(line string) { t.Errorf("it went ahead: %s", line) })
-	wantError(t, Apply(t.Context(), server.Config, Options{ReleaseImage: repository + ":v1.0.0"}, progress), "v1.1.0, which is newer", "--image")
+	expect.Error(t, Apply(t.Context(), server.Config, Options{ReleaseImage: repository + ":v1.0.0"}, progress), "v1.1.0, which is newer", "--image")
 }

@@ -6,16 +6,15 @@ import (
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/test/apiserver"
+	"unbounded-kube.io/machina/test/expect"
 )
 
 const (
@@ -38,39 +37,6 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t *testing.T, err error, parts ...string) {
-	t.Helper()
-	if err == nil {
-		t.Fatalf("no error, want one with %q", parts)
-	}
-	wantText(t, err.Error(), parts...)
-}
-
-func wantText(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("want %q in:\n%s", part, text)
-		}
-	}
-}
-
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	err := wait.PollUntilContextTimeout(t.Context(), 50*time.Millisecond, time.Minute, true,
-		func(context.Context) (bool, error) { return done(), nil })
-	if err != nil {
-		t.Fatalf("waiting until %s: %v", what, err)
-	}
-}
-
 func inNamespace(name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: v1alpha3.Namespace, Name: name}
 }
@@ -79,26 +45,26 @@ func inNamespace(name string) metav1.ObjectMeta {
 func create(t *testing.T, list ...client.Object) {
 	t.Helper()
 	for _, object := range list {
-		must(t, server.Client.Create(t.Context(), object))
+		expect.NoError(t, server.Client.Create(t.Context(), object))
 		t.Cleanup(func() { remove(t, object) })
 	}
 }
 
 func remove(t *testing.T, object client.Object) {
 	t.Helper()
-	must(t, client.IgnoreNotFound(server.Client.Delete(context.Background(), object, client.GracePeriodSeconds(0))))
+	expect.NoError(t, client.IgnoreNotFound(server.Client.Delete(context.Background(), object, client.GracePeriodSeconds(0))))
 }
 
 func exists(t *testing.T, object client.Object) bool {
 	t.Helper()
 	err := server.Client.Get(t.Context(), client.ObjectKeyFromObject(object), object)
-	must(t, client.IgnoreNotFound(err))
+	expect.NoError(t, client.IgnoreNotFound(err))
 	return !apierrors.IsNotFound(err)
 }
 
 func installExternal(t *testing.T) {
 	t.Helper()
-	must(t, Apply(t.Context(), server.Config, Options{External: true}, nil))
+	expect.NoError(t, Apply(t.Context(), server.Config, Options{External: true}, nil))
 }
 
 // A listener is a progress writer that acts on what it hears.
@@ -118,7 +84,7 @@ func applyWith(ctx context.Context, t *testing.T, o Options, react func(*appsv1.
 		if strings.HasPrefix(line, "Deployment ") && exists(t, deployment) {
 			deployment.Status.ObservedGeneration = deployment.Generation
 			react(deployment)
-			must(t, server.Client.Status().Update(ctx, deployment))
+			expect.NoError(t, server.Client.Status().Update(ctx, deployment))
 		}
 		if heard != nil {
 			heard(line)
@@ -133,7 +99,7 @@ func becomeReady(d *appsv1.Deployment) {
 // installReady returns the Deployment as Apply left it.
 func installReady(t *testing.T, o Options) *appsv1.Deployment {
 	t.Helper()
-	must(t, applyWith(t.Context(), t, o, becomeReady, nil))
+	expect.NoError(t, applyWith(t.Context(), t, o, becomeReady, nil))
 	deployment := &appsv1.Deployment{ObjectMeta: inNamespace(deploymentName)}
 	exists(t, deployment)
 	return deployment

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"unbounded-kube.io/machina/internal/config"
+	"unbounded-kube.io/machina/test/expect"
 )
 
 func output(t *testing.T, program string, args ...string) ([]byte, error) {
@@ -33,7 +34,7 @@ func TestKustomizePrintsTheSameManifests(t *testing.T) {
 			t.Fatalf("%v\n%s", err, want)
 		}
 		got, err := Manifests(options)
-		must(t, err)
+		expect.NoError(t, err)
 		if !bytes.Equal(got, want) {
 			t.Errorf("Manifests differs from `kubectl kustomize config/%s`", dir)
 		}
@@ -47,7 +48,7 @@ func podOf(t *testing.T, list []*unstructured.Unstructured) (deployment appsv1.D
 	for _, object := range list {
 		switch object.GetKind() {
 		case "Deployment":
-			must(t, runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(object.Object, &deployment, true))
+			expect.NoError(t, runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(object.Object, &deployment, true))
 		case "ConfigMap":
 			files[object.GetName()], _, _ = unstructured.NestedString(object.Object, "data", configKey)
 		}
@@ -70,10 +71,10 @@ func TestThePodsGetTheUsersConfigWithLeaderElectionOn(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			want, err := config.Parse(name, []byte(file))
-			must(t, err)
+			expect.NoError(t, err)
 			want.EnableLeaderElection = true
 			list, err := objects(Options{Config: []byte(file)})
-			must(t, err)
+			expect.NoError(t, err)
 			_, mounted := podOf(t, list)
 			if got, err := config.Parse(name, []byte(mounted)); err != nil || got != want {
 				t.Errorf("the pods get %q (%v)", mounted, err)
@@ -85,9 +86,9 @@ func TestThePodsGetTheUsersConfigWithLeaderElectionOn(t *testing.T) {
 func TestTheContainerFollowsTheConfig(t *testing.T) {
 	list, err := objects(Options{Image: testImage,
 		Config: []byte("metricsAddr: :9090 # ours\nprobeAddr: 0.0.0.0:9091\nartifacts: {cacheDir: /data/cache/}\n")})
-	must(t, err)
+	expect.NoError(t, err)
 	deployment, file := podOf(t, list)
-	wantText(t, file, "# ours")
+	expect.Contains(t, file, "# ours")
 	c := deployment.Spec.Template.Spec.Containers[0]
 	ports := map[string]int32{}
 	for _, port := range c.Ports {
@@ -111,6 +112,6 @@ func TestBadOptionsAreRefusedBeforeTheClusterIsContacted(t *testing.T) {
 		"a URL for an image":     {Options{Image: "https://example.com/machina"}, "not an image's name"},
 		"an image with external": {Options{Image: testImage, External: true}, "neither --image nor --config"},
 	} {
-		t.Run(name, func(t *testing.T) { wantError(t, Apply(t.Context(), nil, c.options, nil), c.want) })
+		t.Run(name, func(t *testing.T) { expect.Error(t, Apply(t.Context(), nil, c.options, nil), c.want) })
 	}
 }

@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"unbounded-kube.io/machina/test/expect"
 )
 
 const policyName = "machina-bootstrap-tokens"
@@ -37,8 +39,8 @@ func asController(t *testing.T) client.Client {
 	rc := rest.CopyConfig(server.Config)
 	rc.Impersonate.UserName = serviceAccount
 	c, err := client.New(rc, client.Options{})
-	must(t, err)
-	eventually(t, "the policy is in force", func() bool {
+	expect.NoError(t, err)
+	expect.Eventually(t, "the policy is in force", func() bool {
 		err := c.Create(t.Context(), opaque("other"), client.DryRunAll)
 		return err != nil && strings.Contains(err.Error(), policyName)
 	})
@@ -52,17 +54,17 @@ func TestThePolicyHoldsTheControllerToBootstrapTokens(t *testing.T) {
 	ofAccount.Type = corev1.SecretTypeServiceAccountToken
 	ofAccount.Annotations = map[string]string{corev1.ServiceAccountNameKey: "default"}
 	for _, secret := range []*corev1.Secret{misnamed, ofAccount, opaque("bootstrap-token-abc123")} {
-		wantError(t, controller.Create(t.Context(), secret, client.DryRunAll), "only the Secrets of bootstrap tokens")
+		expect.Error(t, controller.Create(t.Context(), secret, client.DryRunAll), "only the Secrets of bootstrap tokens")
 	}
 
 	for _, groups := range []string{"", "system:bootstrappers:machina:0b6f7a52-3c1e-4d89-9f00-5e2a1c7d8b34"} {
-		must(t, controller.Create(t.Context(), token(groups)))
-		must(t, controller.Delete(t.Context(), token(groups)))
+		expect.NoError(t, controller.Create(t.Context(), token(groups)))
+		expect.NoError(t, controller.Delete(t.Context(), token(groups)))
 	}
 
 	others := opaque("others")
 	create(t, others)
-	wantError(t, controller.Delete(t.Context(), others), "only the Secrets of bootstrap tokens")
+	expect.Error(t, controller.Delete(t.Context(), others), "only the Secrets of bootstrap tokens")
 }
 
 const tokenGroup = "system:bootstrappers:machina"
@@ -84,7 +86,7 @@ func TestThePolicyAdmitsATokenOnlyIfEveryGroupIsMachinas(t *testing.T) {
 		foreign := slices.ContainsFunc(groups, func(g string) bool { return !strings.HasPrefix(g, tokenGroup) })
 		err := controller.Create(t.Context(), token(strings.Join(groups, ",")), client.DryRunAll)
 		if foreign {
-			wantError(t, err, "must begin with system:bootstrappers:machina")
+			expect.Error(t, err, "must begin with system:bootstrappers:machina")
 		} else if err != nil {
 			t.Errorf("%q: %v", groups, err)
 		}
@@ -113,11 +115,11 @@ func TestTheBindingsGrantWhatIsNeededAndNoMore(t *testing.T) {
 		{"the controller reads no other namespace's Secrets", serviceAccount, "", attributes{Verb: "get", Resource: "secrets", Namespace: "default"}, false},
 		{"it lists none in kube-system", serviceAccount, "", attributes{Verb: "list", Resource: "secrets", Namespace: "kube-system"}, false},
 	} {
-		eventually(t, c.name, func() bool {
+		expect.Eventually(t, c.name, func() bool {
 			review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 				User: c.user, Groups: []string{c.group}, ResourceAttributes: &c.request,
 			}}
-			must(t, server.Client.Create(t.Context(), review))
+			expect.NoError(t, server.Client.Create(t.Context(), review))
 			return review.Status.Allowed == c.want
 		})
 	}

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 )
 
 func machine(name string, finalizers ...string) *v1alpha3.Machine {
@@ -27,13 +28,13 @@ func machine(name string, finalizers ...string) *v1alpha3.Machine {
 func remaining(t *testing.T) string {
 	t.Helper()
 	s, err := connect(server.Config, nil)
-	must(t, err)
+	expect.NoError(t, err)
 	list, err := objects(Options{})
-	must(t, err)
+	expect.NoError(t, err)
 	var left []string
 	for _, object := range list {
 		if _, err := s.resource(object).Get(t.Context(), object.GetName(), metav1.GetOptions{}); !apierrors.IsNotFound(err) {
-			must(t, err)
+			expect.NoError(t, err)
 			left = append(left, describe(object))
 		}
 	}
@@ -52,7 +53,7 @@ func TestUninstallRemovesAllButTheUsersOwnThings(t *testing.T) {
 		&v1alpha3.MachinePool{ObjectMeta: metav1.ObjectMeta{Name: "empty", Finalizers: []string{v1alpha3.Finalizer}}})
 
 	for range 2 {
-		must(t, Uninstall(t.Context(), server.Config, false, nil))
+		expect.NoError(t, Uninstall(t.Context(), server.Config, false, nil))
 	}
 	if left := remaining(t); left != "Namespace unbounded-kube" {
 		t.Errorf("left: %s", left)
@@ -76,21 +77,21 @@ func TestUninstallRefusesWhileMachinesExistUnlessToldToOrphanThem(t *testing.T) 
 	remove(t, stuck)
 
 	before := remaining(t)
-	wantError(t, Uninstall(t.Context(), server.Config, false, nil), "(a, stuck)", "--orphan")
+	expect.Error(t, Uninstall(t.Context(), server.Config, false, nil), "(a, stuck)", "--orphan")
 	if remaining(t) != before {
 		t.Fatal("the refusal deleted something")
 	}
 
 	s, err := connect(server.Config, nil)
-	must(t, err)
+	expect.NoError(t, err)
 	events, err := s.own(machines).Watch(t.Context(), metav1.ListOptions{FieldSelector: "metadata.name=a", ResourceVersion: "0"})
-	must(t, err)
+	expect.NoError(t, err)
 	defer events.Stop()
 	<-events.ResultChan()
 
 	var said strings.Builder
-	must(t, Uninstall(t.Context(), server.Config, true, &said))
-	wantText(t, said.String(), "machina-node-renewal kept", "stay cordoned (a)")
+	expect.NoError(t, Uninstall(t.Context(), server.Config, true, &said))
+	expect.Contains(t, said.String(), "machina-node-renewal kept", "stay cordoned (a)")
 	if left := remaining(t); left != "Namespace unbounded-kube, ClusterRoleBinding machina-node-renewal" || !exists(t, node) {
 		t.Errorf("left: %s; the Node: %t", left, exists(t, node))
 	}
@@ -104,7 +105,7 @@ func TestUninstallRefusesWhileMachinesExistUnlessToldToOrphanThem(t *testing.T) 
 	}
 
 	remove(t, node)
-	must(t, Uninstall(t.Context(), server.Config, false, nil))
+	expect.NoError(t, Uninstall(t.Context(), server.Config, false, nil))
 	if exists(t, &rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: renewalBinding}}) {
 		t.Error("the renewal binding outlived the last node")
 	}
@@ -121,9 +122,9 @@ func TestUninstallNamesAFinalizerOfAnothersAndGoesOnOnceItIsGone(t *testing.T) {
 			giveUp()
 		}
 	}))
-	wantError(t, err, "Machine held is blocked by the finalizer example.com/backup,")
-	wantError(t, Apply(t.Context(), server.Config, Options{External: true}, nil), "is being deleted")
+	expect.Error(t, err, "Machine held is blocked by the finalizer example.com/backup,")
+	expect.Error(t, Apply(t.Context(), server.Config, Options{External: true}, nil), "is being deleted")
 
-	must(t, server.Client.Patch(t.Context(), held, client.RawPatch("application/merge-patch+json", []byte(`{"metadata":{"finalizers":null}}`))))
-	must(t, Uninstall(t.Context(), server.Config, true, nil))
+	expect.NoError(t, server.Client.Patch(t.Context(), held, client.RawPatch("application/merge-patch+json", []byte(`{"metadata":{"finalizers":null}}`))))
+	expect.NoError(t, Uninstall(t.Context(), server.Config, true, nil))
 }

@@ -13,6 +13,7 @@ import (
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/reach"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/sshtest"
 )
 
@@ -28,14 +29,14 @@ func TestManyHostsShareAFewLoginsToABastion(t *testing.T) {
 		}
 		return m
 	})
-	must(t, errors.Join(errs...))
+	expect.NoError(t, errors.Join(errs...))
 	// One for the 30 with hostKeys, and two for the 170 without.
 	equal(t, "stats", bastion.Stats(), sshtest.Stats{Connections: 3, Open: 3, Logins: 3, Tunnels: 200})
 
 	for _, conn := range conns {
 		conn.Close()
 	}
-	eventually(t, "idle connections are closed and forgotten", func() bool { return bastion.Stats().Open+d.Remembered() == 0 })
+	expect.Eventually(t, "idle connections are closed and forgotten", func() bool { return bastion.Stats().Open+d.Remembered() == 0 })
 }
 
 func TestARefusedCredentialBacksOffOncePerBastion(t *testing.T) {
@@ -61,11 +62,11 @@ func TestARefusedCredentialBacksOffOncePerBastion(t *testing.T) {
 
 	corrected := secrets{"key": usualSecrets["key"], "other-key": usualSecrets["key"]}
 	_, err := connect(t.Context(), d, machine(0), corrected)
-	must(t, err)
+	expect.NoError(t, err)
 
 	d = dialer(t, reach.Options{})
 	d.Hurry(time.Minute, time.Hour, 50*time.Millisecond)
-	eventually(t, "it is tried again after the back-off", func() bool {
+	expect.Eventually(t, "it is tried again after the back-off", func() bool {
 		_, _ = connect(t.Context(), d, machine(0), usualSecrets)
 		return bastion.Stats().Refusals >= 3
 	})
@@ -101,12 +102,12 @@ func TestALoginToABastionLastsAsLongAsSomeoneWaits(t *testing.T) {
 		_, err := connect(ctx, d, machineAt("127.0.0.1", w.addr), usualSecrets)
 		ended <- err
 	}()
-	eventually(t, "the bastion is dialled", func() bool { return bastion.Stats().Connections == 1 })
+	expect.Eventually(t, "the bastion is dialled", func() bool { return bastion.Stats().Connections == 1 })
 	cancel()
 	if err := <-ended; !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
-	eventually(t, "the attempt has ended", func() bool { return d.Remembered() == 0 })
+	expect.Eventually(t, "the attempt has ended", func() bool { return d.Remembered() == 0 })
 }
 
 func TestEachHopOfAChainHasItsOwnUserCredentialAndPin(t *testing.T) {
@@ -127,7 +128,7 @@ func TestEachHopOfAChainHasItsOwnUserCredentialAndPin(t *testing.T) {
 	m.SetPinnedKeys(v1alpha3.PinnedKeys{Bastions: map[string]string{"former:22": text(otherKey)}})
 	d := dialer(t, reach.Options{})
 	conn, err := connect(t.Context(), d, m, usualSecrets)
-	must(t, err)
+	expect.NoError(t, err)
 	pins := conn.Pins()
 	equal(t, "pins", fmt.Sprint(pins), fmt.Sprint(v1alpha3.PinnedKeys{
 		Host: host.HostKey(), Bastions: map[string]string{outer.Addr(): outer.HostKey(), inner.Addr(): inner.HostKey()},
@@ -155,7 +156,7 @@ func TestABastionCarriesEightTransfersAtATime(t *testing.T) {
 	host, bastion := server(t, sshtest.Options{}), server(t, sshtest.Options{Forwarding: true})
 	d := dialer(t, reach.Options{})
 	conns, errs := connectAll(t, d, usualSecrets, 9, func(int) *v1alpha3.Machine { return machineAt(host.Addr(), bastion.Addr()) })
-	must(t, errors.Join(errs...))
+	expect.NoError(t, errors.Join(errs...))
 	var release func()
 	for _, conn := range conns[:8] {
 		release = sure(conn.AcquireTransfer(t.Context()))

@@ -20,6 +20,7 @@ import (
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/reach"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/sshtest"
 )
 
@@ -81,7 +82,7 @@ func TestKeysThatLogIn(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := connect(t.Context(), dialer(t, reach.Options{}), machineAt(host.Addr()), s)
-			must(t, err)
+			expect.NoError(t, err)
 		})
 	}
 	t.Run("but not with an expired certificate", func(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/metrics"
 	"unbounded-kube.io/machina/internal/reach"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/sshtest"
 )
 
@@ -118,9 +119,9 @@ func TestDeadHostsDoNotHoldUpAGoodOne(t *testing.T) {
 		_, errs := connectAll(t, d, usualSecrets, dead, func(int) *v1alpha3.Machine { return machineAt(address) })
 		ended <- errs
 	}()
-	eventually(t, "all dead hosts are being probed", func() bool { return waiting.Load() == dead })
+	expect.Eventually(t, "all dead hosts are being probed", func() bool { return waiting.Load() == dead })
 	_, err := connect(t.Context(), d, machineAt(server(t, sshtest.Options{}).Addr()), usualSecrets)
-	must(t, err)
+	expect.NoError(t, err)
 
 	d.Close()
 	for _, err := range <-ended {
@@ -138,7 +139,7 @@ func TestEveryWayOfEndingReallyCloses(t *testing.T) {
 			bastion := server(t, sshtest.Options{Forwarding: true})
 			before := goleak.IgnoreCurrent()
 			open := func(to string) float64 { return testutil.ToFloat64(metrics.SSHConnections.WithLabelValues(to)) }
-			eventually(t, "nothing is counted yet", func() bool { return open("host")+open("bastion") == 0 })
+			expect.Eventually(t, "nothing is counted yet", func() bool { return open("host")+open("bastion") == 0 })
 
 			d := dialer(t, reach.Options{})
 			d.Hurry(time.Second, 200*time.Millisecond, time.Hour)
@@ -147,8 +148,8 @@ func TestEveryWayOfEndingReallyCloses(t *testing.T) {
 			defer cancelConnect(nil)
 			defer cancelRun(nil)
 			conn, err := connect(connectCtx, d, machineAt(host.Addr(), bastion.Addr()), usualSecrets)
-			must(t, err)
-			eventually(t, "both are counted", func() bool { return open("host") == 1 && open("bastion") == 1 })
+			expect.NoError(t, err)
+			expect.Eventually(t, "both are counted", func() bool { return open("host") == 1 && open("bastion") == 1 })
 
 			end := map[string]func(){
 				"Connect's context": func() { cancelConnect(cause) },
@@ -160,7 +161,7 @@ func TestEveryWayOfEndingReallyCloses(t *testing.T) {
 			if byContext := connectCtx.Err() != nil || runCtx.Err() != nil; err == nil || errors.Is(err, cause) != byContext {
 				t.Errorf("Run returned %v", err)
 			}
-			eventually(t, "all is closed", func() bool {
+			expect.Eventually(t, "all is closed", func() bool {
 				return host.Stats().Open+bastion.Stats().Open+d.Remembered() == 0 && open("host")+open("bastion") == 0
 			})
 			goleak.VerifyNone(t, before)

@@ -16,8 +16,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
-	"unbounded-kube.io/machina/internal/failure"
 	"unbounded-kube.io/machina/internal/reach"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/sshtest"
 )
 
@@ -99,7 +99,7 @@ func try(t *testing.T, m *v1alpha3.Machine) (*reach.Conn, error) {
 func mustConnect(t *testing.T, m *v1alpha3.Machine) *reach.Conn {
 	t.Helper()
 	conn, err := try(t, m)
-	must(t, err)
+	expect.NoError(t, err)
 	return conn
 }
 
@@ -120,15 +120,8 @@ func run(t *testing.T, conn *reach.Conn, script, input string) (output string, c
 	code, err := conn.Run(t.Context(), reach.Command{
 		Script: script, Input: strings.NewReader(input), InputSize: int64(len(input)), Output: &out,
 	})
-	must(t, err)
+	expect.NoError(t, err)
 	return out.String(), code
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func equal[T comparable](t *testing.T, what string, got, want T) {
@@ -141,33 +134,14 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 // wantFailure checks an error's reason, that it has the given words, and that it has no password.
 func wantFailure(t *testing.T, err error, reason v1alpha3.Reason, words ...string) {
 	t.Helper()
-	if got := failure.ReasonOf(err, ""); got != reason {
-		t.Fatalf("got %q (%v), want %s", got, err, reason)
-	}
-	t.Log(err)
-	for _, word := range words {
-		if !strings.Contains(err.Error(), word) {
-			t.Errorf("%q lacks %q", err, word)
-		}
-	}
-	if strings.Contains(err.Error(), password) || strings.Contains(err.Error(), "not-the-password") {
-		t.Errorf("%q has a password in it", err)
-	}
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("still not so: %s", what)
-		}
-	}
+	expect.Failure(t, err, reason, words...)
+	expect.Lacks(t, err.Error(), password, "not-the-password")
 }
 
 // listen serves plain TCP on loopback. Connections are closed when handle returns, or else with the test.
 func listen(t *testing.T, handle func(net.Conn)) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	expect.NoError(t, err)
 	ctx := t.Context()
 	context.AfterFunc(ctx, func() { listener.Close() })
 	go func() {
@@ -191,7 +165,7 @@ func silent(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) }
 // refusing returns an address that nothing listens on, and that no other test can be given meanwhile.
 func refusing(t *testing.T) string {
 	conn, err := net.Dial("tcp", listen(t, silent))
-	must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() { conn.Close() })
 	return conn.LocalAddr().String()
 }

@@ -10,6 +10,7 @@ import (
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/reach"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/sshtest"
 )
 
@@ -139,7 +140,7 @@ func TestHostCertificates(t *testing.T) {
 				wantFailure(t, err, v1alpha3.ReasonHostKeyChanged, c.want)
 				return
 			}
-			must(t, err)
+			expect.NoError(t, err)
 			equal(t, "fingerprint", conn.Fingerprint(), fingerprint(key))
 		})
 	}

@@ -7,6 +7,7 @@ import (
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/reach"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/sshtest"
 )
 
@@ -41,7 +42,7 @@ func TestALinkThatGoesSilentIsNoticed(t *testing.T) {
 				}
 			}
 			conn, err := connect(t.Context(), impatient(t), m, usualSecrets)
-			must(t, err)
+			expect.NoError(t, err)
 			_, err = conn.Run(t.Context(), reach.Command{Input: zeros{}, InputSize: c.input, Output: onOutput(func() { w.frozen.Store(true) })})
 			wantFailure(t, err, v1alpha3.ReasonConnectionLost, w.addr+" went silent")
 		})
@@ -54,7 +55,7 @@ func TestACutConnectionNamesTheHop(t *testing.T) {
 	d := dialer(t, reach.Options{})
 	for _, cut := range []*sshtest.Server{host, bastion, host} {
 		conn, err := connect(t.Context(), d, machineAt(host.Addr(), bastion.Addr()), usualSecrets)
-		must(t, err)
+		expect.NoError(t, err)
 		_, err = conn.Run(t.Context(), reach.Command{Output: onOutput(cut.Disconnect)})
 		wantFailure(t, err, v1alpha3.ReasonConnectionLost, cut.Addr()+" was closed")
 	}
@@ -69,13 +70,13 @@ func TestASlowLinkRaisesNoFalseAlarm(t *testing.T) {
 	w := wireTo(t, server(t, sshtest.Options{Forwarding: true}).Addr())
 	d := impatient(t)
 	conns, errs := connectAll(t, d, usualSecrets, 2, func(int) *v1alpha3.Machine { return machineAt(host.Addr(), w.addr) })
-	must(t, errs[0])
-	must(t, errs[1])
+	expect.NoError(t, errs[0])
+	expect.NoError(t, errs[1])
 
 	// The transfer fills the buffers at once, and they take twice as long to empty as a link may be silent.
 	w.pause.Store(int64(10 * testBeat / 64))
 	_, err := conns[0].Run(t.Context(), reach.Command{Input: zeros{}, InputSize: 64 * 32 << 10})
-	must(t, err)
+	expect.NoError(t, err)
 	run(t, conns[1], "it waited behind the transfer", "")
 }
 
@@ -86,7 +87,7 @@ func TestKeepalivesHoldAQuietConnectionOpen(t *testing.T) {
 		return 7
 	})})
 	conn, err := connect(t.Context(), impatient(t), machineAt(host.Addr()), usualSecrets)
-	must(t, err)
+	expect.NoError(t, err)
 	_, code := run(t, conn, "", "")
 	equal(t, "exit code", code, 7)
 }

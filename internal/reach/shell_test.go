@@ -19,6 +19,7 @@ import (
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/reach"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/sshtest"
 )
 
@@ -46,7 +47,7 @@ func realShell(t *testing.T, shell, prelude string) sshtest.ExecFunc {
 // loaderIn runs the loader in the given shell, after the prelude, by way of a sudo that only swaps the shell.
 func loaderIn(t *testing.T, shell, prelude string) *sshtest.Server {
 	file := filepath.Join(t.TempDir(), "prelude")
-	must(t, os.WriteFile(file, []byte(prelude), 0o600))
+	expect.NoError(t, os.WriteFile(file, []byte(prelude), 0o600))
 	return server(t, sshtest.Options{Exec: realShell(t, shell, fmt.Sprintf(`
 		umask 077; printf 'noise\036'; printf 'more noise' >&2
 		id() { echo 1000; }
@@ -104,7 +105,7 @@ func TestABigInputArrivesWhole(t *testing.T) {
 	_, err := mustConnect(t, machineAt(rootShell(t).Addr())).Run(t.Context(), reach.Command{
 		Script: "sha256sum", Input: io.TeeReader(rand.NewChaCha8([32]byte{}), sum), InputSize: 20<<20 + 1, Output: &output,
 	})
-	must(t, err)
+	expect.NoError(t, err)
 	equal(t, "digest", output.String(), fmt.Sprintf("%x  -\n", sum.Sum(nil)))
 }
 
@@ -115,7 +116,7 @@ func TestOutputArrivesWhileTheScriptRuns(t *testing.T) {
 		Script: "printf '?'; exit $(cat)", Input: answer, InputSize: 1,
 		Output: onOutput(func() { _, _ = io.WriteString(give, "5") }),
 	})
-	must(t, err)
+	expect.NoError(t, err)
 	equal(t, "exit code", code, 5)
 }
 
@@ -142,7 +143,7 @@ func TestAFailedRunClosesTheConn(t *testing.T) {
 					t.Errorf("got %v, want %v", err, c.want)
 				}
 			}
-			eventually(t, "the connection is closed", func() bool { return host.Stats().Open == 0 })
+			expect.Eventually(t, "the connection is closed", func() bool { return host.Stats().Open == 0 })
 		})
 	}
 }
@@ -215,7 +216,7 @@ func TestBecomingRoot(t *testing.T) {
 				wantFailure(t, err, v1alpha3.ReasonPrivilegeDenied, c.want)
 				return
 			}
-			must(t, err)
+			expect.NoError(t, err)
 			if output, _ := run(t, conn, "cat; set", ""); !strings.Contains(output, "PATH=") || strings.Contains(output, "pa$$") {
 				t.Errorf("the script saw %q", output)
 			}

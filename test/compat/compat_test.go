@@ -23,14 +23,8 @@ import (
 	"unbounded-kube.io/machina/internal/config"
 	"unbounded-kube.io/machina/internal/goal"
 	"unbounded-kube.io/machina/test/apiserver"
+	"unbounded-kube.io/machina/test/expect"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func files(t *testing.T, pattern string) []string {
 	t.Helper()
@@ -44,49 +38,49 @@ func files(t *testing.T, pattern string) []string {
 func objectsIn(t *testing.T, path string) (objects []*unstructured.Unstructured) {
 	t.Helper()
 	text, err := os.ReadFile(path)
-	must(t, err)
+	expect.NoError(t, err)
 	for decoder := yaml.NewYAMLToJSONDecoder(bytes.NewReader(text)); ; {
 		o := &unstructured.Unstructured{}
 		err := decoder.Decode(o)
 		if errors.Is(err, io.EOF) {
 			return objects
 		}
-		must(t, err)
+		expect.NoError(t, err)
 		objects = append(objects, o)
 	}
 }
 
 func TestManifestsAndStoredObjectsOpenWhole(t *testing.T) {
 	server, err := apiserver.Start(t.Context())
-	must(t, err)
-	t.Cleanup(func() { must(t, server.Stop()) })
+	expect.NoError(t, err)
+	t.Cleanup(func() { expect.NoError(t, server.Stop()) })
 	c := client.WithFieldValidation(server.Client, "Strict")
 
 	for _, path := range files(t, "manifests/*.yaml") {
 		for _, o := range objectsIn(t, path) {
-			must(t, c.Create(t.Context(), o, client.DryRunAll))
+			expect.NoError(t, c.Create(t.Context(), o, client.DryRunAll))
 		}
 	}
 	for _, path := range files(t, "stored.yaml") {
 		for _, stored := range objectsIn(t, path) {
 			o := stored.DeepCopy()
 			o.SetFinalizers(nil)
-			must(t, c.Create(t.Context(), o))
+			expect.NoError(t, c.Create(t.Context(), o))
 			o.Object["status"] = stored.DeepCopy().Object["status"]
-			must(t, c.Status().Update(t.Context(), o))
+			expect.NoError(t, c.Status().Update(t.Context(), o))
 
 			// Through today's types and back, as a controller's write would take it.
 			typed, err := c.Scheme().New(o.GroupVersionKind())
-			must(t, err)
-			must(t, runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(o.Object, typed, true))
-			must(t, c.Status().Update(t.Context(), typed.(client.Object)))
-			must(t, c.Get(t.Context(), client.ObjectKeyFromObject(o), o))
+			expect.NoError(t, err)
+			expect.NoError(t, runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(o.Object, typed, true))
+			expect.NoError(t, c.Status().Update(t.Context(), typed.(client.Object)))
+			expect.NoError(t, c.Get(t.Context(), client.ObjectKeyFromObject(o), o))
 			for _, part := range []string{"spec", "status"} {
 				if !reflect.DeepEqual(stored.Object[part], o.Object[part]) {
 					t.Errorf("%s: the %s of %s has changed:\n%s", path, part, o.GetName(), diff.Diff(stored.Object[part], o.Object[part]))
 				}
 			}
-			must(t, c.Delete(t.Context(), o))
+			expect.NoError(t, c.Delete(t.Context(), o))
 		}
 	}
 }
@@ -98,10 +92,10 @@ func TestAStoredMachineHasTheGoalThatItHad(t *testing.T) {
 		for _, o := range objectsIn(t, path) {
 			if o.GetKind() == "MachinePool" {
 				pools[o.GetName()] = &v1alpha3.MachinePool{}
-				must(t, runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, pools[o.GetName()]))
+				expect.NoError(t, runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, pools[o.GetName()]))
 			} else {
 				machines = append(machines, &v1alpha3.Machine{})
-				must(t, runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, machines[len(machines)-1]))
+				expect.NoError(t, runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, machines[len(machines)-1]))
 			}
 		}
 		if len(machines) == 0 || len(pools) == 0 {
@@ -119,12 +113,12 @@ func TestAStoredMachineHasTheGoalThatItHad(t *testing.T) {
 func TestEveryKeyOfAConfigStillHasItsEffect(t *testing.T) {
 	for _, path := range files(t, "config.yaml") {
 		text, err := os.ReadFile(path)
-		must(t, err)
+		expect.NoError(t, err)
 		got, err := config.Parse(path, text)
-		must(t, err)
+		expect.NoError(t, err)
 		asWritten := config.DefaultConfig()
 		asWritten.MaxUnavailable = got.MaxUnavailable // YAML cannot read that type
-		must(t, yamlv3.Unmarshal(bytes.Replace(text, []byte("maxUnavailable:"), []byte("#"), 1), &asWritten))
+		expect.NoError(t, yamlv3.Unmarshal(bytes.Replace(text, []byte("maxUnavailable:"), []byte("#"), 1), &asWritten))
 		if !reflect.DeepEqual(got, asWritten) || got.MaxUnavailable == config.DefaultConfig().MaxUnavailable {
 			t.Errorf("%s is read as %+v", path, got)
 		}

@@ -14,6 +14,7 @@ import (
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/reconcile/nodes"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/lab"
 )
 
@@ -33,14 +34,14 @@ func kubeadmWorkers(t *testing.T, n int, options lab.HostOptions, kubeletFlags s
 		joins.Go(func() error { return r.JoinWithKubeadm(t.Context(), h, lab.OldKubernetesVersion, kubeletFlags) })
 		workers = append(workers, w)
 	}
-	must(t, joins.Wait())
+	expect.NoError(t, joins.Wait())
 	return workers
 }
 
 func (w worker) awaitReady(t *testing.T) {
 	t.Helper()
 	eventually(t, func(context.Context) error {
-		return unless(nodes.IsReady(nodeOf(t, w.machine)), "%s is not Ready", w.Name)
+		return expect.That(nodes.IsReady(nodeOf(t, w.machine)), "%s is not Ready", w.Name)
 	})
 }
 
@@ -79,7 +80,7 @@ func (w worker) hasConfig(t *testing.T, before map[string]json.RawMessage) {
 
 func adoptArgs(t *testing.T, args ...string) []string {
 	config, err := r.WriteConfig(sharedConfig)
-	must(t, err)
+	expect.NoError(t, err)
 	return append([]string{"adopt", "--ssh-key", r.SSHKeyFile, "--config", config, "--timeout=170s"}, args...)
 }
 
@@ -91,7 +92,7 @@ func TestKubeadmWorkersAreAdoptedIntoAPoolAndUpgradedWithNoFailedRequest(t *test
 	outsider.Spec.Kubernetes.NodeLabels = map[string]v1alpha3.LabelValue{"network": name}
 	create(t, outsider)
 	workers := kubeadmWorkers(t, 3, lab.HostOptions{NoCNI: true}, "--node-labels=network=legacy,class=legacy --max-pods=77 --v=1")
-	must(t, addOns.Await(t.Context(), 4))
+	expect.NoError(t, addOns.Await(t.Context(), 4))
 	serveOwnNames(t, name, map[string]string{"class": name})
 	caller := keepCalling(t, outsider, name)
 	awaitAnswersFromAll(t, caller, name)
@@ -113,7 +114,7 @@ func TestKubeadmWorkersAreAdoptedIntoAPoolAndUpgradedWithNoFailedRequest(t *test
 	cleanUp(t, k.pool)
 	disruptions := watchDisruptions(t, map[string]string{v1alpha3.PoolLabel: name})
 	out := run(t, "machina", adoptArgs(t, "--selector", "class="+name, "--pool", name, "--yes")...)
-	contains(t, out, "maxPods: 77", `v: "1"`, "client CA is read from /etc/machina/client-ca.crt", "not /var/run/containerd")
+	expect.Contains(t, out, "maxPods: 77", `v: "1"`, "client CA is read from /etc/machina/client-ca.crt", "not /var/run/containerd")
 	equal(t, "members", len(k.settle()), 3)
 	equal(t, "the Nodes, their certificates and their containers", state(), before)
 	most, _ := disruptions()
@@ -122,7 +123,7 @@ func TestKubeadmWorkersAreAdoptedIntoAPoolAndUpgradedWithNoFailedRequest(t *test
 	first.hasConfig(t, config)
 
 	on(t, first.Host, "dpkg --install /root/kubelet.deb")
-	contains(t, first.program(t, "kubelet"), "/opt/machina/kubelet/")
+	expect.Contains(t, first.program(t, "kubelet"), "/opt/machina/kubelet/")
 
 	k.change(func(s *v1alpha3.MachinePoolSpec) { s.Template.Version = newVersion })
 	for _, m := range k.machines {
@@ -137,7 +138,7 @@ func TestKubeadmWorkersAreAdoptedIntoAPoolAndUpgradedWithNoFailedRequest(t *test
 		first.machine.Spec.Kubernetes.Runtime = machineFor(first.Host).Spec.Kubernetes.Runtime
 	})
 	awaitVerified(t, first.machine)
-	contains(t, first.program(t, "containerd"), "/opt/machina/containerd/")
+	expect.Contains(t, first.program(t, "containerd"), "/opt/machina/containerd/")
 	equal(t, "its Node", nodeOf(t, first.machine).UID, uid)
 	equal(t, "its pool", first.machine.Status.Pool, "")
 	awaitAnswersFromAll(t, caller, name)
@@ -154,7 +155,7 @@ spec: {hostNetwork: true, terminationGracePeriodSeconds: 1, containers: [{name: 
 func asKubespray(t *testing.T, kubeletFlags string) worker {
 	t.Helper()
 	w := kubeadmWorkers(t, 1, lab.HostOptions{}, kubeletFlags)[0]
-	must(t, w.WriteFile(t.Context(), "/etc/kubernetes/manifests/proxy.yaml", staticPod, 0o644))
+	expect.NoError(t, w.WriteFile(t.Context(), "/etc/kubernetes/manifests/proxy.yaml", staticPod, 0o644))
 	on(t, w.Host, "systemctl disable --quiet kubelet; cp /lib/systemd/system/kubelet.service /etc/systemd/system; systemctl enable --quiet kubelet")
 	w.awaitReady(t)
 	awaitOn(t, w.Host, "ctr --namespace k8s.io tasks list 2>/dev/null | grep -c RUNNING | grep -q 2")
@@ -167,46 +168,46 @@ func TestWhatCannotBeAdoptedIsRefusedUntouchedAndATakeoverThatFailsIsUndone(t *t
 	pod := keepPodOn(t, w.machine)
 	const files = `find /etc /opt /usr/local /var/lib/machina \( -type f -o -type l \) 2>/dev/null | sort | xargs sha256sum 2>/dev/null || true`
 	before, containers := on(t, w.Host, files), w.containers(t, "local-proxy|stay")
-	contains(t, runFailing(t, "machina", "check", w.IP, "--ssh-key", r.SSHKeyFile), "machina adopt "+w.Name)
+	expect.Contains(t, runFailing(t, "machina", "check", w.IP, "--ssh-key", r.SSHKeyFile), "machina adopt "+w.Name)
 	for _, name := range []string{w.Name, "by-address"} {
-		contains(t, runFailing(t, "machina", "join", w.IP, "--name", name, "--ssh-key", r.SSHKeyFile), "machina adopt "+w.Name)
+		expect.Contains(t, runFailing(t, "machina", "join", w.IP, "--name", name, "--ssh-key", r.SSHKeyFile), "machina adopt "+w.Name)
 		remove(t, &machine{ObjectMeta: metav1.ObjectMeta{Name: name}})
 	}
 
 	const certificate = "/var/lib/kubelet/pki/kubelet-client-current.pem"
-	must(t, w.WriteFile(t.Context(), "/root/foreign.pem", expiredCertificate(t, w.machine), 0o600))
+	expect.NoError(t, w.WriteFile(t.Context(), "/root/foreign.pem", expiredCertificate(t, w.machine), 0o600))
 	for _, c := range []struct{ harm, mend, says string }{
 		{"systemd-run --unit k3s-agent sleep 1d", "systemctl stop k3s-agent", "it runs k3s-agent"},
 		{"touch /etc/kubernetes/manifests/etcd.yaml", "rm /etc/kubernetes/manifests/etcd.yaml", "control plane"},
 		{"mv " + certificate + " /root/own.pem; cp /root/foreign.pem " + certificate, "mv /root/own.pem " + certificate, "another cluster"},
 	} {
 		on(t, w.Host, c.harm)
-		contains(t, runFailing(t, "machina", adoptArgs(t, w.Name, "--yes")...), c.says)
+		expect.Contains(t, runFailing(t, "machina", adoptArgs(t, w.Name, "--yes")...), c.says)
 		on(t, w.Host, c.mend)
 	}
 	run(t, "kubectl", "label", "node", w.Name, "node-role.kubernetes.io/control-plane=")
-	contains(t, runFailing(t, "machina", adoptArgs(t, w.Name, "--yes")...), "control plane")
+	expect.Contains(t, runFailing(t, "machina", adoptArgs(t, w.Name, "--yes")...), "control plane")
 	run(t, "kubectl", "label", "node", w.Name, "node-role.kubernetes.io/control-plane-")
-	contains(t, runFailing(t, "machina", adoptArgs(t, w.Name)...), "Static pods that go on running: proxy.yaml", "nothing was changed")
-	must(t, isGone(t.Context(), w.machine))
+	expect.Contains(t, runFailing(t, "machina", adoptArgs(t, w.Name)...), "Static pods that go on running: proxy.yaml", "nothing was changed")
+	expect.NoError(t, isGone(t.Context(), w.machine))
 
 	m := machineFor(w.Host)
 	m.Spec.Adopt = true
 	create(t, m)
-	contains(t, awaitReason(t, m, v1alpha3.ReasonNotAdoptable), "staticPodPath")
+	expect.Contains(t, awaitReason(t, m, v1alpha3.ReasonNotAdoptable), "staticPodPath")
 	equal(t, "its files", on(t, w.Host, files), before)
 
 	edit(t, m, func() {
 		withKubeletFields(m, `"staticPodPath":"/etc/kubernetes/manifests"`)
 		m.Spec.Kubernetes.KubeletArgs = map[string]string{"no-such-flag": "1"}
 	})
-	contains(t, awaitReason(t, m, v1alpha3.ReasonStepFailed), "kubeletArgs", "no-such-flag")
+	expect.Contains(t, awaitReason(t, m, v1alpha3.ReasonStepFailed), "kubeletArgs", "no-such-flag")
 	// kubelet finds out only once it runs.
 	edit(t, m, func() {
 		m.Spec.Kubernetes.KubeletArgs = map[string]string{"image-credential-provider-config": `/etc/no $such "%n" file`, "image-credential-provider-bin-dir": "/opt"}
 	})
 	await(t, m, "undone", func(s v1alpha3.MachineStatus) bool { return s.RolledBack != nil && s.Phase == v1alpha3.PhaseFailed })
-	contains(t, m.Status.Message, "rolled back", `/etc/no $such`, "%n")
+	expect.Contains(t, m.Status.Message, "rolled back", `/etc/no $such`, "%n")
 	equal(t, "kubelet", w.program(t, "kubelet"), "/usr/bin/kubelet")
 
 	remove(t, m)
@@ -215,7 +216,7 @@ func TestWhatCannotBeAdoptedIsRefusedUntouchedAndATakeoverThatFailsIsUndone(t *t
 	runsPods(t, m)
 	stillRuns(t, pod)
 	equal(t, "its containers", w.containers(t, "local-proxy|stay"), containers)
-	lacks(t, run(t, "kubectl", "get", "node", w.Name, "-o", "yaml"), "unbounded-kube.io")
+	expect.Lacks(t, run(t, "kubectl", "get", "node", w.Name, "-o", "yaml"), "unbounded-kube.io")
 }
 
 func TestAnAdoptionCarriesOnWheneverTheControllerIsKilledAndTheNodeLivesLikeAnyOther(t *testing.T) {
@@ -230,10 +231,10 @@ func TestAnAdoptionCarriesOnWheneverTheControllerIsKilledAndTheNodeLivesLikeAnyO
 	adopt := r.Command(t.Context(), "machina", "import", "-", "--adopt", "--yes", "--ssh-key", r.SSHKeyFile, "--dry-run", "-o", "yaml")
 	adopt.Stdin = strings.NewReader("[kube_node]\nother-name ansible_host=" + w.IP)
 	manifests, err := adopt.Output()
-	must(t, err)
+	expect.NoError(t, err)
 	apply := r.Command(t.Context(), "kubectl", "apply", "-f", "-")
 	apply.Stdin = strings.NewReader(string(manifests))
-	must(t, apply.Run())
+	expect.NoError(t, apply.Run())
 	for _, moment := range []string{
 		"test -e /var/lib/machina/record.json",
 		"ls /opt/machina/kubelet/1* >/dev/null 2>&1",
@@ -257,7 +258,7 @@ func TestAnAdoptionCarriesOnWheneverTheControllerIsKilledAndTheNodeLivesLikeAnyO
 	run(t, "machina", "retry", m.Name)
 	awaitEvent(t, m.Name, "Repaired: .*zz-machina.conf")
 	run(t, "machina", "reboot", m.Name, "--wait")
-	contains(t, w.program(t, "kubelet"), "/opt/machina/kubelet/")
+	expect.Contains(t, w.program(t, "kubelet"), "/opt/machina/kubelet/")
 
 	// A move to machina's runtime that fails goes back to the host's own.
 	own := machineFor(w.Host).Spec.Kubernetes.Runtime
@@ -270,11 +271,11 @@ func TestAnAdoptionCarriesOnWheneverTheControllerIsKilledAndTheNodeLivesLikeAnyO
 
 	edit(t, m, func() { m.Spec.Kubernetes.Runtime, m.Spec.Operations.RepaveCounter = own, 1 })
 	awaitVerified(t, m)
-	contains(t, w.program(t, "containerd"), "/opt/machina/containerd/")
+	expect.Contains(t, w.program(t, "containerd"), "/opt/machina/containerd/")
 	equal(t, "providerID", nodeOf(t, m).Spec.ProviderID, "hcloud://7")
 
 	remove(t, m)
-	must(t, isGone(t.Context(), node))
+	expect.NoError(t, isGone(t.Context(), node))
 	equal(t, "the old unit", on(t, w.Host, "cat /etc/systemd/system/kubelet.service"), unit)
 	equal(t, "what is left", on(t, w.Host, `dpkg-query --show --showformat='${Status}\n' kubelet; systemctl is-enabled kubelet || true; systemctl is-active kubelet || true
 		grep -rlE 'PRIVATE KEY|client-key' /etc/kubernetes /var/lib/kubelet || true; pgrep -x sleep || true; ls -d /opt/machina /var/lib/machina 2>/dev/null || true`),

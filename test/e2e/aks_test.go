@@ -11,6 +11,7 @@ import (
 	"unbounded-kube.io/machina/internal/aks"
 	"unbounded-kube.io/machina/internal/config"
 	machina "unbounded-kube.io/machina/internal/controller"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/fakeaks"
 	"unbounded-kube.io/machina/test/lab"
 )
@@ -20,22 +21,22 @@ func TestARealHostFollowsAChangeMadeInAKS(t *testing.T) {
 	stopController(t)
 	// The host pulls. Pushed to on a busy machine, its link would look slow, and compressing takes minutes under the race detector.
 	path, err := r.WriteConfig(pullConfig(), "{requeue: {ready: 1s}, aks: {clusterID: "+fakeaks.ClusterID+", require: true, followRemote: true}}")
-	must(t, err)
+	expect.NoError(t, err)
 	cfg, err := config.LoadConfig(path)
-	must(t, err)
+	expect.NoError(t, err)
 	azure := fakeaks.New(fakeaks.Public)
 	client, err := azure.Client(cfg.AKS)
-	must(t, err)
+	expect.NoError(t, err)
 	kubeconfig, err := r.Cluster.ServiceAccountKubeconfig(t.Context(), v1alpha3.Namespace, "machina")
-	must(t, err)
+	expect.NoError(t, err)
 	rc, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
-	must(t, err)
+	expect.NoError(t, err)
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan error)
 	go func() { ended <- machina.Run(ctx, rc, cfg, aks.Registrar(client, cfg)) }()
 	t.Cleanup(func() {
 		cancel()
-		must(t, <-ended)
+		expect.NoError(t, <-ended)
 	})
 
 	_, m := join(t, func(m *machine) { m.Spec.Kubernetes.Version = oldVersion })

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/lab"
 )
 
@@ -21,7 +22,7 @@ const (
 
 // brokenVersion publishes a kubelet that crashes. A rollback is held against a goal everywhere, so each test has its own.
 func brokenVersion(t *testing.T, version string) string {
-	must(t, r.Mirror.Add(lab.Kubelet, version, []byte("#!/bin/sh\necho 'panic: this kubelet is broken' >&2\nexit 2\n")))
+	expect.NoError(t, r.Mirror.Add(lab.Kubelet, version, []byte("#!/bin/sh\necho 'panic: this kubelet is broken' >&2\nexit 2\n")))
 	return "v" + version
 }
 
@@ -58,9 +59,9 @@ func TestEachChangeTakesTheCheapestPath(t *testing.T) {
 	change(func(k *v1alpha3.KubernetesSpec) {
 		k.Runtime.RegistryMirrors["docker.io"] = []string{"https://mirror.example"}
 	}, false, false)
-	contains(t, on(t, h, "cat /etc/containerd/certs.d/docker.io/hosts.toml"), "mirror.example")
+	expect.Contains(t, on(t, h, "cat /etc/containerd/certs.d/docker.io/hosts.toml"), "mirror.example")
 	pause, err := r.Registry.Push(t.Context(), "pause:2", r.Registry.Busybox)
-	must(t, err)
+	expect.NoError(t, err)
 	change(func(k *v1alpha3.KubernetesSpec) {
 		k.Runtime.SandboxImage = pause
 		delete(k.Runtime.RegistryMirrors, "docker.io")
@@ -124,12 +125,12 @@ func TestACrashingKubeletIsRolledBackAndNotTriedElsewhere(t *testing.T) {
 	otherHost, other := join(t)
 	edit(t, m, func() { m.Spec.Kubernetes.Version = broken })
 	await(t, m, "rolled back", func(s v1alpha3.MachineStatus) bool { return s.RolledBack != nil && s.Phase == v1alpha3.PhaseReady })
-	contains(t, awaitReason(t, m, v1alpha3.ReasonRolledBack), "this kubelet is broken")
+	expect.Contains(t, awaitReason(t, m, v1alpha3.ReasonRolledBack), "this kubelet is broken")
 	equal(t, "cordoned", nodeOf(t, m).Spec.Unschedulable, false)
 	runsPods(t, m)
 
 	edit(t, other, func() { other.Spec.Kubernetes.Version = broken })
-	contains(t, awaitReason(t, other, v1alpha3.ReasonRolledBack), m.Name)
+	expect.Contains(t, awaitReason(t, other, v1alpha3.ReasonRolledBack), m.Name)
 	equal(t, "logins to the other host", logins(t, otherHost).Accepted, 1)
 	edit(t, other, func() { other.Spec.Kubernetes.Version = "" })
 
@@ -150,16 +151,16 @@ func TestARepaveAndARuntimeUpgradeKeepTheOperatorsFiles(t *testing.T) {
 	t.Parallel()
 	const dropIn, text = "/etc/containerd/conf.d/gpu.toml", "version = 3\n[plugins.'io.containerd.cri.v1.runtime'.containerd.runtimes.gpu]\nruntime_type = 'io.containerd.runc.v2'"
 	h := newHost(t)
-	must(t, h.WriteFile(t.Context(), dropIn, text, 0o644))
+	expect.NoError(t, h.WriteFile(t.Context(), dropIn, text, 0o644))
 	m := machineFor(h)
 	create(t, m)
 	awaitSettled(t, m)
-	contains(t, fmt.Sprint(nodeOf(t, m).Status.RuntimeHandlers), "gpu")
+	expect.Contains(t, fmt.Sprint(nodeOf(t, m).Status.RuntimeHandlers), "gpu")
 
 	for component, from := range map[lab.Component]string{lab.Containerd: lab.ContainerdVersion, lab.Runc: lab.RuncVersion, lab.CNIPlugins: lab.CNIPluginsVersion} {
 		release, err := r.Mirror.Read(component, from)
-		must(t, err)
-		must(t, r.Mirror.Add(component, from+"9", release))
+		expect.NoError(t, err)
+		expect.NoError(t, r.Mirror.Add(component, from+"9", release))
 	}
 	_, containerd := services(t, h)
 	edit(t, m, func() {
@@ -168,7 +169,7 @@ func TestARepaveAndARuntimeUpgradeKeepTheOperatorsFiles(t *testing.T) {
 	awaitSettled(t, m)
 	_, now := services(t, h)
 	equal(t, "containerd restarted", now != containerd, true)
-	contains(t, on(t, h, "readlink /proc/$(systemctl show --value -p MainPID containerd)/exe"), lab.ContainerdVersion+"9")
+	expect.Contains(t, on(t, h, "readlink /proc/$(systemctl show --value -p MainPID containerd)/exe"), lab.ContainerdVersion+"9")
 
 	old := nodeOf(t, m).UID
 	on(t, h, "touch /var/lib/kubelet/stale")
@@ -207,6 +208,6 @@ func TestALookRepairsDriftAndAnSSHOutageDisturbsNothing(t *testing.T) {
 		systemctl daemon-reload; systemctl restart kubelet`)
 	eventually(t, func(ctx context.Context) error {
 		err := refresh(ctx, m)
-		return errors.Join(err, unless(m.Status.Phase == v1alpha3.PhaseDegraded && strings.Contains(m.Status.Message, "out of cheese"), "%s: %s", m.Status.Phase, m.Status.Message))
+		return errors.Join(err, expect.That(m.Status.Phase == v1alpha3.PhaseDegraded && strings.Contains(m.Status.Message, "out of cheese"), "%s: %s", m.Status.Phase, m.Status.Message))
 	})
 }

@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/lab"
 )
 
@@ -70,9 +71,9 @@ func TestChaos(t *testing.T) {
 func (c *chaos) newHost() *lab.Host {
 	h := newHost(c.T)
 	opt := filepath.Join(h.Root, "opt")
-	must(c.T, errors.Join(h.PowerOff(), exec.Command("mount", "--types=tmpfs", "--options=size=500m,mode=755", "tmpfs", opt).Run()))
-	c.Cleanup(func() { must(c.T, errors.Join(h.PowerOff(), exec.Command("umount", opt).Run())) })
-	must(c.T, h.PowerOn(c.Context()))
+	expect.NoError(c.T, errors.Join(h.PowerOff(), exec.Command("mount", "--types=tmpfs", "--options=size=500m,mode=755", "tmpfs", opt).Run()))
+	c.Cleanup(func() { expect.NoError(c.T, errors.Join(h.PowerOff(), exec.Command("umount", opt).Run())) })
+	expect.NoError(c.T, h.PowerOn(c.Context()))
 	on(c.T, h, `mkdir -p /var/lib/kubelet; for d in /opt /etc/containerd/conf.d /var/lib/kubelet; do echo tweet > $d/canary; done`)
 	return h
 }
@@ -103,7 +104,7 @@ func (c *chaos) act() {
 			edit(c.T, m, func() { m.Spec.Operations.RebootCounter++ })
 		case action == 4:
 			c.note("delete")
-			must(c.T, r.Client.Delete(c.Context(), m))
+			expect.NoError(c.T, r.Client.Delete(c.Context(), m))
 			c.machines[i] = nil
 			delete(c.nodes, m.Name)
 		}
@@ -119,24 +120,24 @@ func (c *chaos) strike() {
 		c.startController()
 	case 1:
 		c.note("cut a link")
-		must(c.T, h.CutLink(ctx))
+		expect.NoError(c.T, h.CutLink(ctx))
 		c.pause(4 * time.Second)
-		must(c.T, h.RestoreLink(ctx))
+		expect.NoError(c.T, h.RestoreLink(ctx))
 	case 2:
 		c.note("restart sshd")
 		_, _ = h.Run(ctx, "pkill sshd; systemctl restart ssh") // the host may be rebooting
 	case 3:
 		c.note("power a host off")
-		must(c.T, h.PowerOff())
+		expect.NoError(c.T, h.PowerOff())
 		c.pause(2 * time.Second)
-		must(c.T, h.PowerOn(ctx))
+		expect.NoError(c.T, h.PowerOn(ctx))
 	case 4:
 		c.note("fill a disk")
 		filler := filepath.Join(h.Root, "opt", "filler")
 		// Until the disk is full, which is the error.
 		_ = exec.Command("dd", "if=/dev/zero", "of="+filler, "bs=1M", "count=600").Run()
 		c.pause(3 * time.Second)
-		must(c.T, os.Remove(filler))
+		expect.NoError(c.T, os.Remove(filler))
 	case 5:
 		c.note("corrupt the cache")
 		c.corruptCache()
@@ -149,7 +150,7 @@ func (c *chaos) strike() {
 	default:
 		c.note("restart the API server")
 		r.Cluster.StopAPIServer()
-		must(c.T, r.Cluster.StartAPIServer(ctx))
+		expect.NoError(c.T, r.Cluster.StartAPIServer(ctx))
 	}
 }
 
@@ -173,7 +174,7 @@ func (c *chaos) restoreStatus() {
 	}
 	for _, h := range c.hosts {
 		m, pick := machineFor(h), c.rng.Uint()
-		must(c.T, client.IgnoreNotFound(retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+		expect.NoError(c.T, client.IgnoreNotFound(retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 			if err := refresh(c.Context(), m); err != nil {
 				return err
 			}
@@ -198,7 +199,7 @@ func (c *chaos) corruptCache() {
 	if pick := c.rng.Uint(); len(files) > 0 {
 		if file, err := os.OpenFile(files[pick%uint(len(files))], os.O_WRONLY, 0); err == nil {
 			_, err = file.WriteAt([]byte("damage"), 100)
-			must(c.T, errors.Join(err, file.Close()))
+			expect.NoError(c.T, errors.Join(err, file.Close()))
 		}
 	}
 }

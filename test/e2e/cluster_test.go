@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 )
 
 func TestAClusterAsKubesprayAndACloudControllerLeaveIt(t *testing.T) {
@@ -21,14 +22,14 @@ func TestAClusterAsKubesprayAndACloudControllerLeaveIt(t *testing.T) {
 	})
 	t.Cleanup(func() {
 		kubelets.Data["kubelet"] = original
-		must(t, r.Client.Update(context.Background(), kubelets))
+		expect.NoError(t, r.Client.Update(context.Background(), kubelets))
 	})
 	create(t, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: "kube-proxy"}, Data: map[string]string{
 		"kubeconfig.conf": "{apiVersion: v1, kind: Config, clusters: [{name: default, cluster: {server: 'https://localhost:6443'}}]}",
 	}})
 	var err error
 	controller, err = r.StartController(t.Context(), sharedConfig)
-	must(t, err)
+	expect.NoError(t, err)
 
 	h := newHost(t)
 	before := snapshot(t, h)
@@ -38,8 +39,8 @@ func TestAClusterAsKubesprayAndACloudControllerLeaveIt(t *testing.T) {
 	awaitVerified(t, m)
 	equal(t, "providerID", nodeOf(t, m).Spec.ProviderID, "hcloud://"+m.Name)
 	resolver, err := r.RunPod(t.Context(), m.Name, "cat /etc/resolv.conf")
-	must(t, err)
-	contains(t, resolver, "svc.corp.internal", "nameserver 169.254.25.10")
+	expect.NoError(t, err)
+	expect.Contains(t, resolver, "svc.corp.internal", "nameserver 169.254.25.10")
 	const askLoopback = "curl -fsS --insecure https://localhost:6443/readyz"
 	equal(t, "the API server on loopback", on(t, h, askLoopback), "ok")
 	on(t, h, "systemctl stop machina-api.socket")

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/lab"
 	"unbounded-kube.io/machina/test/rig"
 )
@@ -27,7 +28,7 @@ func TestTodaysBuildTakesOverFromTheFirstRelease(t *testing.T) {
 	run(t, old, "install", "--external")
 	var err error
 	controller, err = r.StartControllerOf(t.Context(), old, sharedConfig)
-	must(t, err)
+	expect.NoError(t, err)
 
 	atOldVersion := func(m *machine) { m.Spec.Kubernetes.Version = oldVersion }
 	k := newRack(t, "kept", 1, func(s *v1alpha3.MachinePoolSpec) { s.Replicas = new(int32(1)) })
@@ -53,13 +54,13 @@ func TestTodaysBuildTakesOverFromTheFirstRelease(t *testing.T) {
 	run(t, "machina", "install", "--external")
 	loginsBefore := logins(t, ownHost).Accepted + logins(t, k.hosts[member.Name]).Accepted
 	controller, err = r.StartController(t.Context(), sharedConfig, "requeue: {pending: 2s, joining: 3s, ready: 2s, failed: 1h}")
-	must(t, err)
+	expect.NoError(t, err)
 	awaitSettled(t, switching)
 	equal(t, "kubelet", nodeOf(t, switching).Status.NodeInfo.KubeletVersion, newVersion)
 	equal(t, "cordoned", nodeOf(t, switching).Spec.Unschedulable, false)
 	equal(t, "kubelet's starts", on(t, switchingHost, "journalctl -q -u kubelet | grep -c 'Started kubelet.service'"), "2")
 	eventually(t, func(context.Context) error {
-		return unless(logins(t, ownHost).Accepted+logins(t, k.hosts[member.Name]).Accepted >= loginsBefore+6, "the hosts have not been inspected")
+		return expect.That(logins(t, ownHost).Accepted+logins(t, k.hosts[member.Name]).Accepted >= loginsBefore+6, "the hosts have not been inspected")
 	})
 	awaitSettled(t, own)
 	awaitSettled(t, member)
@@ -73,7 +74,7 @@ func TestTodaysBuildTakesOverFromTheFirstRelease(t *testing.T) {
 	equal(t, "the address that was read from the host", own.Status.Applied.JoinedWith.Endpoint, lab.APIServer)
 	controller.Stop()
 	controller, err = r.StartController(t.Context(), sharedConfig, movedConfig)
-	must(t, err)
+	expect.NoError(t, err)
 	remove(t, budget)
 	edit(t, own, func() { own.Spec.Kubernetes.Version = newVersion })
 	k.change(func(s *v1alpha3.MachinePoolSpec) { s.Template.Version = newVersion })
@@ -88,7 +89,7 @@ func TestTodaysBuildTakesOverFromTheFirstRelease(t *testing.T) {
 	}
 
 	for _, m := range []*machine{own, switching, draining} {
-		must(t, r.Client.Delete(t.Context(), m))
+		expect.NoError(t, r.Client.Delete(t.Context(), m))
 	}
 	remove(t, k.pool)
 	for _, h := range []*lab.Host{ownHost, switchingHost, drainingHost, k.hosts[member.Name]} {

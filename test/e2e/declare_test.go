@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 )
 
 // readerUnit shows what it read when it started, and exits soon after if that is bad.
@@ -67,7 +68,7 @@ func TestASysctlAndFilesArriveFollowTheirSourceAreRepairedAndLeaveTheHostAsItWas
 	t.Parallel()
 	k := newRack(t, "tuned", 2)
 	for _, h := range k.hosts {
-		must(t, h.WriteFile(t.Context(), "/etc/systemd/system/reader.service", readerUnit, 0o644))
+		expect.NoError(t, h.WriteFile(t.Context(), "/etc/systemd/system/reader.service", readerUnit, 0o644))
 		on(t, h, `echo own >/etc/reader.conf; chmod 640 /etc/reader.conf; systemctl enable --quiet --now reader
 			echo precious >/root/victim; ln -s /root/victim /etc/planted; mkdir /etc/app; echo theirs >/etc/app/conf
 			echo net.core.somaxconn=555 >/etc/sysctl.d/zzz-theirs.conf; sysctl -qw net.core.somaxconn=555`)
@@ -88,7 +89,7 @@ func TestASysctlAndFilesArriveFollowTheirSourceAreRepairedAndLeaveTheHostAsItWas
 	const inForce = `grep -qx 7777 /proc/sys/net/core/somaxconn && cmp /etc/reader.conf /run/read && test "$(stat -c %a /etc/site/token)" = 600`
 	k.onEach(inForce)
 	text, err := first.ReadFile(t.Context(), "/run/read")
-	must(t, err)
+	expect.NoError(t, err)
 	equal(t, "what the unit read", text, awkward)
 	equal(t, "what the link pointed at", on(t, first, "cat /root/victim"), "precious")
 
@@ -105,7 +106,7 @@ func TestASysctlAndFilesArriveFollowTheirSourceAreRepairedAndLeaveTheHostAsItWas
 	})
 	k.onEach("grep -qx own /run/read")
 	sameFiles(t, before, on(t, first, state))
-	contains(t, k.machines[0].Status.Message, "have not run here", "late")
+	expect.Contains(t, k.machines[0].Status.Message, "have not run here", "late")
 	equal(t, "the runs of kubelet and containerd", k.serviceRuns(), runs)
 	podsRun()
 	most, _ := disruptions()
@@ -117,10 +118,10 @@ func TestASysctlAndFilesArriveFollowTheirSourceAreRepairedAndLeaveTheHostAsItWas
 	run(t, "machina", "repave", first.Name, "--wait")
 	on(t, first, inForce)
 	awaitSettled(t, k.machines[0])
-	lacks(t, k.machines[0].Status.Message, "have not run here")
+	expect.Lacks(t, k.machines[0].Status.Message, "have not run here")
 	run(t, "machina", "reboot", first.Name, "--wait")
 	on(t, first, inForce)
-	lacks(t, run(t, "machina", "logs", first.Name)+run(t, "kubectl", "get", "mach", first.Name, "-o", "yaml"), "s3cret-of-the-site")
+	expect.Lacks(t, run(t, "machina", "logs", first.Name)+run(t, "kubectl", "get", "mach", first.Name, "-o", "yaml"), "s3cret-of-the-site")
 	on(t, first, "rm -r /etc/app")
 	remove(t, k.pool)
 	equal(t, "a file whose folder had gone", on(t, first, "cat /etc/app/conf"), "theirs")
@@ -131,7 +132,7 @@ func TestABadFileStopsAtTheFirstNodeAndOneThatLocksMachinaOutIsUndoneByTheHost(t
 	t.Parallel()
 	k := newRack(t, "guarded", 2, func(s *v1alpha3.MachinePoolSpec) { s.Strategy.MaxUnavailable = new(intstr.FromInt32(2)) })
 	for _, h := range k.hosts {
-		must(t, h.WriteFile(t.Context(), "/etc/systemd/system/reader.service", readerUnit, 0o644))
+		expect.NoError(t, h.WriteFile(t.Context(), "/etc/systemd/system/reader.service", readerUnit, 0o644))
 		on(t, h, "echo own >/etc/reader.conf; systemctl start reader")
 		awaitOn(t, h, "test -s /run/read")
 	}
@@ -152,9 +153,9 @@ func TestABadFileStopsAtTheFirstNodeAndOneThatLocksMachinaOutIsUndoneByTheHost(t
 		var tried, other *machine
 		eventually(t, func(context.Context) error {
 			tried, other = k.awaitRollBack()
-			return unless(strings.Contains(tried.Status.Message, c.says), "%s says: %s", tried.Name, tried.Status.Message)
+			return expect.That(strings.Contains(tried.Status.Message, c.says), "%s says: %s", tried.Name, tried.Status.Message)
 		})
-		contains(t, awaitReason(t, other, v1alpha3.ReasonRolledBack), "broke Machine "+tried.Name)
+		expect.Contains(t, awaitReason(t, other, v1alpha3.ReasonRolledBack), "broke Machine "+tried.Name)
 		_, touched := disruptions()
 		equal(t, "members touched", len(touched), 1)
 		awaitOn(t, k.hosts[tried.Name], "test -s /run/read")
@@ -168,7 +169,7 @@ func TestABadFileStopsAtTheFirstNodeAndOneThatLocksMachinaOutIsUndoneByTheHost(t
 		s.Template.Host.Sysctls = map[string]string{"net.core.somaxcon": "1"}
 	})
 	for _, m := range k.machines {
-		contains(t, awaitReason(t, m, v1alpha3.ReasonStepFailed), "the kernel has no setting net.core.somaxcon")
+		expect.Contains(t, awaitReason(t, m, v1alpha3.ReasonStepFailed), "the kernel has no setting net.core.somaxcon")
 		equal(t, "rolledBack", m.Status.RolledBack, nil)
 	}
 	podsRun()

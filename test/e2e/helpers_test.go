@@ -19,36 +19,12 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/lab"
 	"unbounded-kube.io/machina/test/rig"
 )
 
 type machine = v1alpha3.Machine
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func contains(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Fatalf("missing %q in:\n%s", part, text)
-		}
-	}
-}
-
-func lacks(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			t.Fatalf("unwanted %q in:\n%s", part, text)
-		}
-	}
-}
 
 func equal[T comparable](t *testing.T, what string, got, want T) {
 	t.Helper()
@@ -59,15 +35,7 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 
 func eventually(t *testing.T, check func(context.Context) error) {
 	t.Helper()
-	must(t, rig.Await(t.Context(), check))
-}
-
-// unless is an error unless ok.
-func unless(ok bool, format string, args ...any) error {
-	if ok {
-		return nil
-	}
-	return fmt.Errorf(format, args...)
+	expect.NoError(t, rig.Await(t.Context(), check))
 }
 
 func newHost(t *testing.T) *lab.Host { return r.TestHost(t, lab.HostOptions{}) }
@@ -75,7 +43,7 @@ func newHost(t *testing.T) *lab.Host { return r.TestHost(t, lab.HostOptions{}) }
 func on(t *testing.T, h *lab.Host, script string, args ...string) string {
 	t.Helper()
 	out, err := h.Run(t.Context(), script, args...)
-	must(t, err)
+	expect.NoError(t, err)
 	return out
 }
 
@@ -88,7 +56,7 @@ func services(t *testing.T, h *lab.Host) (kubelet, containerd string) {
 func logins(t *testing.T, h *lab.Host) lab.Logins {
 	t.Helper()
 	n, err := h.Logins()
-	must(t, err)
+	expect.NoError(t, err)
 	return n
 }
 
@@ -97,7 +65,7 @@ func machineFor(h *lab.Host) *machine { return rig.Machine(h.Name, h.IP) }
 // create makes an object that is gone when the test ends.
 func create(t *testing.T, o client.Object) {
 	t.Helper()
-	must(t, r.Client.Create(t.Context(), o))
+	expect.NoError(t, r.Client.Create(t.Context(), o))
 	cleanUp(t, o)
 }
 
@@ -113,24 +81,24 @@ func cleanUp(t *testing.T, o client.Object) {
 		}
 		_, isPool := o.(*v1alpha3.MachinePool)
 		if isMachine || isPool {
-			must(t, client.IgnoreNotFound(r.Client.Patch(ctx, o, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"deletionPolicy":"Orphan"}}`)))))
+			expect.NoError(t, client.IgnoreNotFound(r.Client.Patch(ctx, o, client.RawPatch(types.MergePatchType, []byte(`{"spec":{"deletionPolicy":"Orphan"}}`)))))
 		}
-		must(t, client.IgnoreNotFound(r.Client.Delete(ctx, o)))
+		expect.NoError(t, client.IgnoreNotFound(r.Client.Delete(ctx, o)))
 		if isMachine {
-			must(t, rig.Await(ctx, func(ctx context.Context) error { return isGone(ctx, m) }))
-			must(t, client.IgnoreNotFound(r.Client.Delete(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: m.NodeName()}})))
+			expect.NoError(t, rig.Await(ctx, func(ctx context.Context) error { return isGone(ctx, m) }))
+			expect.NoError(t, client.IgnoreNotFound(r.Client.Delete(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: m.NodeName()}})))
 		}
 	})
 }
 
 func isGone(ctx context.Context, o client.Object) error {
 	err := r.Client.Get(ctx, client.ObjectKeyFromObject(o), o)
-	return unless(apierrors.IsNotFound(err), "%s still exists (%v)", o.GetName(), err)
+	return expect.That(apierrors.IsNotFound(err), "%s still exists (%v)", o.GetName(), err)
 }
 
 func remove(t *testing.T, o client.Object) {
 	t.Helper()
-	must(t, r.Client.Delete(t.Context(), o))
+	expect.NoError(t, r.Client.Delete(t.Context(), o))
 	eventually(t, func(ctx context.Context) error { return isGone(ctx, o) })
 }
 
@@ -152,7 +120,7 @@ func edit[T any, P interface {
 	client.Object
 }](t *testing.T, o P, change func()) {
 	t.Helper()
-	must(t, retry.RetryOnConflict(retry.DefaultBackoff, func() error {
+	expect.NoError(t, retry.RetryOnConflict(retry.DefaultBackoff, func() error {
 		if err := refresh(t.Context(), o); err != nil {
 			return err
 		}
@@ -168,7 +136,7 @@ func await(t *testing.T, m *machine, what string, is func(v1alpha3.MachineStatus
 		if err := refresh(ctx, m); err != nil {
 			return err
 		}
-		return unless(m.Status.ObservedGeneration == m.Generation && is(m.Status), "%s is not %s but %s: %s", m.Name, what, m.Status.Phase, m.Status.Message)
+		return expect.That(m.Status.ObservedGeneration == m.Generation && is(m.Status), "%s is not %s but %s: %s", m.Name, what, m.Status.Phase, m.Status.Message)
 	})
 }
 
@@ -220,14 +188,14 @@ func join(t *testing.T, change ...func(*machine)) (*lab.Host, *machine) {
 func nodeOf(t *testing.T, m *machine) *corev1.Node {
 	t.Helper()
 	node := &corev1.Node{}
-	must(t, r.Client.Get(t.Context(), client.ObjectKey{Name: m.NodeName()}, node))
+	expect.NoError(t, r.Client.Get(t.Context(), client.ObjectKey{Name: m.NodeName()}, node))
 	return node
 }
 
 func runsPods(t *testing.T, m *machine) {
 	t.Helper()
 	log, err := r.RunPod(t.Context(), m.NodeName(), "echo $((6 * 7))")
-	must(t, err)
+	expect.NoError(t, err)
 	equal(t, "the pod's log", log, "42\n")
 }
 
@@ -259,7 +227,7 @@ func awaitEvent(t *testing.T, name, pattern string) {
 	t.Helper()
 	eventually(t, func(ctx context.Context) error {
 		text, err := events(ctx, name)
-		return errors.Join(err, unless(regexp.MustCompile(pattern).MatchString(text), "no Event matches %q:\n%s", pattern, text))
+		return errors.Join(err, expect.That(regexp.MustCompile(pattern).MatchString(text), "no Event matches %q:\n%s", pattern, text))
 	})
 }
 

@@ -8,13 +8,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/lab"
 )
 
 // standIn puts a script ahead of a program on the PATH, for what a lab host cannot really have.
 func standIn(t *testing.T, h *lab.Host, program, script string) {
 	t.Helper()
-	must(t, h.WriteFile(t.Context(), "/usr/local/bin/"+program, "#!/bin/sh\n"+script+"\n", 0o755))
+	expect.NoError(t, h.WriteFile(t.Context(), "/usr/local/bin/"+program, "#!/bin/sh\n"+script+"\n", 0o755))
 }
 
 func TestPreflightReportsEverythingAtOnceAndChangesNothing(t *testing.T) {
@@ -34,14 +35,14 @@ func TestPreflightReportsEverythingAtOnceAndChangesNothing(t *testing.T) {
 	m := machineFor(h)
 	m.Spec.NodeIP = "192.0.2.0/24"
 	create(t, m)
-	contains(t, awaitReason(t, m, v1alpha3.ReasonPreflightFailed),
+	expect.Contains(t, awaitReason(t, m, v1alpha3.ReasonPreflightFailed),
 		"[ClockSkew]", "10 min ahead", "[Libc]", "[Architecture]", "[HostsFile]", "[DiskSpace]", "[KubeletPort]", "[APIServerRoute]", "[NodeIP]",
 		"[ExistingKubelet]", "[ExistingRuntime]", "CRI turned off", "[Leftovers]")
 	edit(t, m, func() { m.Spec.Kubernetes.IgnorePreflight = []v1alpha3.PreflightCheck{v1alpha3.CheckClockSkew} })
 	await(t, m, "past the clock", func(s v1alpha3.MachineStatus) bool {
 		return s.Failure != nil && !strings.Contains(s.Message, "[ClockSkew]")
 	})
-	contains(t, runFailing(t, "machina", "check", h.IP, "--ssh-key", r.SSHKeyFile), "HostsFile", "KubeletPort", "A join would")
+	expect.Contains(t, runFailing(t, "machina", "check", h.IP, "--ssh-key", r.SSHKeyFile), "HostsFile", "KubeletPort", "A join would")
 
 	sameFiles(t, before, snapshot(t, h))
 	k, c := services(t, h)
@@ -65,13 +66,13 @@ func TestAHostsOwnSettingsAreHonouredAndSurviveAReboot(t *testing.T) {
 	create(t, m)
 	awaitSettled(t, m)
 	equal(t, "the Node's address", nodeOf(t, m).Status.Addresses[0], corev1.NodeAddress{Type: corev1.NodeInternalIP, Address: h.SecondIP})
-	contains(t, on(t, h, "cat /etc/machina/kubelet.yaml"), `"resolvConf": "/run/systemd/resolve/resolv.conf"`, `"failSwapOn": false`)
-	contains(t, on(t, h, "cat /var/log/relabelled"), "/etc/systemd/system/kubelet.service\n", "/opt/machina/kubelet/"+lab.KubernetesVersion+"/kubelet\n")
+	expect.Contains(t, on(t, h, "cat /etc/machina/kubelet.yaml"), `"resolvConf": "/run/systemd/resolve/resolv.conf"`, `"failSwapOn": false`)
+	expect.Contains(t, on(t, h, "cat /var/log/relabelled"), "/etc/systemd/system/kubelet.service\n", "/opt/machina/kubelet/"+lab.KubernetesVersion+"/kubelet\n")
 	const environment = `tr '\0' '\n' < /proc/$(systemctl show --value -p MainPID "$1")/environ`
 	for _, unit := range []string{"kubelet", "containerd"} {
-		contains(t, on(t, h, environment, unit), "HTTP_PROXY="+proxy+"\n", "HTTPS_PROXY="+proxy+"\n", "NO_PROXY=.corp.example,"+lab.IP)
+		expect.Contains(t, on(t, h, environment, unit), "HTTP_PROXY="+proxy+"\n", "HTTPS_PROXY="+proxy+"\n", "NO_PROXY=.corp.example,"+lab.IP)
 	}
-	lacks(t, on(t, h, "systemctl show-environment; cat /etc/environment"), "PROXY")
+	expect.Lacks(t, on(t, h, "systemctl show-environment; cat /etc/environment"), "PROXY")
 	equal(t, "fstab", on(t, h, "cat /etc/fstab"), fstab)
 	runsPods(t, m)
 
@@ -79,13 +80,13 @@ func TestAHostsOwnSettingsAreHonouredAndSurviveAReboot(t *testing.T) {
 	awaitSettled(t, m)
 	equal(t, "the Node's address", nodeOf(t, m).Status.Addresses[0].Address, h.IP)
 
-	must(t, h.CutSSH(t.Context())) // so that it gets no help
+	expect.NoError(t, h.CutSSH(t.Context())) // so that it gets no help
 	boot := nodeOf(t, m).Status.NodeInfo.BootID
-	must(t, h.PowerOff())
-	must(t, h.PowerOn(t.Context()))
+	expect.NoError(t, h.PowerOff())
+	expect.NoError(t, h.PowerOn(t.Context()))
 	on(t, h, stub)
 	eventually(t, func(context.Context) error {
-		return unless(nodeOf(t, m).Status.NodeInfo.BootID != boot, "the Node has the old boot")
+		return expect.That(nodeOf(t, m).Status.NodeInfo.BootID != boot, "the Node has the old boot")
 	})
 	awaitPhase(t, m, v1alpha3.PhaseReady)
 	equal(t, "forwarding", on(t, h, "cat /proc/sys/net/ipv4/ip_forward"), "1")
@@ -104,7 +105,7 @@ func TestANodeWithoutAPodNetworkStaysJoiningAndSaysSo(t *testing.T) {
 	await(t, m, "updated", func(s v1alpha3.MachineStatus) bool {
 		return s.SettingsVersion == s.ObservedSettingsVersion && s.Disruption == nil
 	})
-	must(t, h.WriteFile(t.Context(), lab.CNIConfigPath, h.CNIConfig(), 0o644))
+	expect.NoError(t, h.WriteFile(t.Context(), lab.CNIConfigPath, h.CNIConfig(), 0o644))
 	awaitSettled(t, m)
 }
 
@@ -123,9 +124,9 @@ func TestClonedHostsPullTheirOwnFiles(t *testing.T) {
 	}
 	for _, m := range machines {
 		awaitSettled(t, m)
-		contains(t, run(t, "machina", "logs", m.Name), "the host downloads kubelet")
+		expect.Contains(t, run(t, "machina", "logs", m.Name), "the host downloads kubelet")
 	}
 	// The controller's own download, for the digest, may be among them.
 	n := r.Mirror.Requests(kubelet) - before
-	must(t, unless(n == 2 || n == 3, "kubelet was downloaded %d times", n))
+	expect.NoError(t, expect.That(n == 2 || n == 3, "kubelet was downloaded %d times", n))
 }

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/lab"
 	"unbounded-kube.io/machina/test/rig"
 )
@@ -20,7 +21,7 @@ import (
 func TestAGoodHostJoinsWhileAHundredOthersNeverSpeak(t *testing.T) {
 	reconfigure(t, "{tcpProbeTimeout: 1h, sshConnectTimeout: 1h, maxConcurrentProvisions: 1}")
 	silent, err := net.Listen("tcp", lab.IP+":0") // the kernel accepts, and nothing speaks
-	must(t, err)
+	expect.NoError(t, err)
 	defer silent.Close()
 	dead := make([]*machine, 100)
 	for i := range dead {
@@ -29,20 +30,20 @@ func TestAGoodHostJoinsWhileAHundredOthersNeverSpeak(t *testing.T) {
 	}
 	join(t)
 	for _, m := range dead {
-		must(t, refresh(t.Context(), m))
+		expect.NoError(t, refresh(t.Context(), m))
 		equal(t, "a silent host's attempts", m.Status.Attempts, 0)
 	}
 }
 
 func TestAMissingOrCorruptReleaseInstallsNothing(t *testing.T) {
 	t.Parallel()
-	must(t, r.Mirror.AddCorrupt(lab.Kubelet, "1.34.77"))
+	expect.NoError(t, r.Mirror.AddCorrupt(lab.Kubelet, "1.34.77"))
 	h := newHost(t)
 	before := snapshot(t, h)
 	m := machineFor(h)
 	m.Spec.Kubernetes.Version = "v1.34.77"
 	create(t, m)
-	contains(t, awaitReason(t, m, v1alpha3.ReasonArtifactUnavailable), "1.34.77", "checksum")
+	expect.Contains(t, awaitReason(t, m, v1alpha3.ReasonArtifactUnavailable), "1.34.77", "checksum")
 	for version, want := range map[string]string{"v1.34.78": "1.34.78", "v1.30.0": "behind the API server"} {
 		edit(t, m, func() { m.Spec.Kubernetes.Version = version })
 		await(t, m, want, func(s v1alpha3.MachineStatus) bool {
@@ -50,7 +51,7 @@ func TestAMissingOrCorruptReleaseInstallsNothing(t *testing.T) {
 		})
 	}
 	edit(t, m, func() { m.Spec.Kubernetes.KubeletConfig.Raw = []byte(`{"maxPod": 3}`) })
-	contains(t, awaitReason(t, m, v1alpha3.ReasonSpecInvalid), `unknown field "maxPod"`)
+	expect.Contains(t, awaitReason(t, m, v1alpha3.ReasonSpecInvalid), `unknown field "maxPod"`)
 	sameFiles(t, before, snapshot(t, h))
 }
 
@@ -64,12 +65,12 @@ func TestAFailingScriptIsNamedAndAnEndlessOneIsStopped(t *testing.T) {
 	drivers.Timeout = &metav1.Duration{Duration: time.Minute}
 	m.Spec.Kubernetes.Hooks = []v1alpha3.Hook{drivers}
 	create(t, m)
-	contains(t, awaitReason(t, m, v1alpha3.ReasonStepFailed), "hook drivers", "exit code 7", "no such card")
-	contains(t, run(t, "machina", "logs", m.Name), "no such card", "==> failed")
+	expect.Contains(t, awaitReason(t, m, v1alpha3.ReasonStepFailed), "hook drivers", "exit code 7", "no such card")
+	expect.Contains(t, run(t, "machina", "logs", m.Name), "no such card", "==> failed")
 
 	endless := hook(t, "endless", v1alpha3.BeforeJoin, "trap '' TERM; echo thinking; sleep 1d")
 	edit(t, m, func() { m.Spec.Kubernetes.Hooks = []v1alpha3.Hook{endless} })
-	contains(t, awaitReason(t, m, v1alpha3.ReasonTimedOut), "hook endless", "thinking")
+	expect.Contains(t, awaitReason(t, m, v1alpha3.ReasonTimedOut), "hook endless", "thinking")
 	equal(t, "processes left", on(t, h, "pgrep -x sleep || true"), "")
 
 	standIn(t, h, "ln", "exec sleep 1d")
@@ -92,7 +93,7 @@ func TestANameOrAHostThatIsTakenIsLeftAlone(t *testing.T) {
 	m.Spec.Kubernetes.NodeRef = &v1alpha3.NodeRef{Name: foreign.Name}
 	create(t, m)
 	awaitReason(t, m, v1alpha3.ReasonNodeNameTaken)
-	must(t, refresh(t.Context(), foreign))
+	expect.NoError(t, refresh(t.Context(), foreign))
 	equal(t, "labels on the other Node", foreign.Labels[v1alpha3.MachineLabel], "")
 	equal(t, "logins", logins(t, h), lab.Logins{})
 
@@ -106,9 +107,9 @@ func TestANameOrAHostThatIsTakenIsLeftAlone(t *testing.T) {
 		if winner, loser = m, second; second.Status.Phase == v1alpha3.PhaseReady {
 			winner, loser = second, m
 		}
-		return errors.Join(err, unless(winner.Status.Phase == v1alpha3.PhaseReady, "neither is Ready"))
+		return errors.Join(err, expect.That(winner.Status.Phase == v1alpha3.PhaseReady, "neither is Ready"))
 	})
-	contains(t, awaitReason(t, loser, v1alpha3.ReasonHostInUse), winner.Name)
+	expect.Contains(t, awaitReason(t, loser, v1alpha3.ReasonHostInUse), winner.Name)
 	remove(t, loser)
 	runsPods(t, winner)
 }
@@ -131,26 +132,26 @@ func TestTheOperatorsOwnTokenIsReadLateAndKept(t *testing.T) {
 	edit(t, token, func() { token.Data["token-secret"] = []byte("1111111111111111") })
 	on(t, h, "touch /go")
 	awaitSettled(t, m)
-	must(t, refresh(t.Context(), token))
-	contains(t, run(t, "kubectl", "get", "csr", "-o", "jsonpath={.items[*].spec.username}"), "system:bootstrap:own123")
+	expect.NoError(t, refresh(t.Context(), token))
+	expect.Contains(t, run(t, "kubectl", "get", "csr", "-o", "jsonpath={.items[*].spec.username}"), "system:bootstrap:own123")
 }
 
 func TestANodeJoinsAgainWhenItsNodeIsDeletedOrItsCertificateHasExpired(t *testing.T) {
 	t.Parallel()
 	h, m := join(t, func(m *machine) { m.Spec.Kubernetes.RegisterWithTaints = []string{"kept:NoSchedule"} })
 	old := nodeOf(t, m)
-	must(t, r.Client.Delete(t.Context(), old))
+	expect.NoError(t, r.Client.Delete(t.Context(), old))
 	node := old.DeepCopy()
 	eventually(t, func(ctx context.Context) error {
-		return errors.Join(refresh(ctx, node), unless(node.UID != old.UID, "it is the old Node"))
+		return errors.Join(refresh(ctx, node), expect.That(node.UID != old.UID, "it is the old Node"))
 	})
 	awaitSettled(t, m)
-	contains(t, fmt.Sprint(nodeOf(t, m).Spec.Taints), "kept")
+	expect.Contains(t, fmt.Sprint(nodeOf(t, m).Spec.Taints), "kept")
 
 	const path = "/var/lib/kubelet/pki/kubelet-client-current.pem"
 	on(t, h, `systemctl stop kubelet; rm "$1"; printf %s "$2" > "$1"; systemctl start kubelet`, path, expiredCertificate(t, m))
 	awaitPhase(t, m, v1alpha3.PhaseDegraded)
 	awaitSettled(t, m)
 	runsPods(t, m)
-	must(t, noTokenFor(t.Context(), m))
+	expect.NoError(t, noTokenFor(t.Context(), m))
 }

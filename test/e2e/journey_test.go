@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/lab"
 	"unbounded-kube.io/machina/test/rig"
 )
@@ -30,20 +31,20 @@ func TestAHostJoinsRunsAPodAndLeavesItsFilesAsTheyWere(t *testing.T) {
 	node := nodeOf(t, m)
 	equal(t, "providerID", node.Spec.ProviderID, "machina://"+m.Name)
 	equal(t, "pod capacity", node.Status.Capacity.Pods().Value(), 42)
-	contains(t, run(t, "kubectl", "get", "node", m.Name, "--show-labels"), "worker", "rack=7", "unbounded-kube.io/machine="+m.Name)
-	contains(t, run(t, "kubectl", "get", "node", m.Name, "-o", "jsonpath={.spec.taints}"), `"key":"gpu"`)
-	contains(t, run(t, "kubectl", "get", "mach", m.Name), h.IP, "Ready", "v"+lab.KubernetesVersion)
+	expect.Contains(t, run(t, "kubectl", "get", "node", m.Name, "--show-labels"), "worker", "rack=7", "unbounded-kube.io/machine="+m.Name)
+	expect.Contains(t, run(t, "kubectl", "get", "node", m.Name, "-o", "jsonpath={.spec.taints}"), `"key":"gpu"`)
+	expect.Contains(t, run(t, "kubectl", "get", "mach", m.Name), h.IP, "Ready", "v"+lab.KubernetesVersion)
 	log := run(t, "machina", "logs", m.Name)
-	contains(t, log, "writing /etc/systemd/system/kubelet.service", "==> done")
+	expect.Contains(t, log, "writing /etc/systemd/system/kubelet.service", "==> done")
 	equal(t, "deliveries", strings.Count(log, "==> deliver"), 1)
-	contains(t, m.Annotations[v1alpha3.HostKeysAnnotation], "ssh-ed25519")
-	must(t, noTokenFor(t.Context(), m))
+	expect.Contains(t, m.Annotations[v1alpha3.HostKeysAnnotation], "ssh-ed25519")
+	expect.NoError(t, noTokenFor(t.Context(), m))
 	equal(t, "tokens on the host", on(t, h, `grep -rlE 'token: "[a-z0-9]{6}\.' /run/machina /etc /var/lib/machina /var/lib/kubelet || true`), "")
 	runsPods(t, m)
 	keepPodOn(t, m)
 
 	remove(t, m)
-	must(t, isGone(t.Context(), node))
+	expect.NoError(t, isGone(t.Context(), node))
 	sameFiles(t, before, snapshot(t, h))
 	equal(t, "what is left running", on(t, h, `ps -eo comm= | grep -E 'kubelet|containerd|sleep' || true; grep -E 'kubelet|containerd|netns' /proc/mounts || true; ls -d /run/machina 2>/dev/null || true`), "")
 	awaitEvent(t, m.Name, "Reset: ")
@@ -52,7 +53,7 @@ func TestAHostJoinsRunsAPodAndLeavesItsFilesAsTheyWere(t *testing.T) {
 func noTokenFor(ctx context.Context, m *machine) error {
 	var tokens corev1.SecretList
 	err := r.Client.List(ctx, &tokens, client.InNamespace("kube-system"), client.MatchingLabels{v1alpha3.MachineLabel: m.Name})
-	return errors.Join(err, unless(len(tokens.Items) == 0, "a token for %s is left", m.Name))
+	return errors.Join(err, expect.That(len(tokens.Items) == 0, "a token for %s is left", m.Name))
 }
 
 func TestHostsJoinThroughOneBastionAndThroughTwo(t *testing.T) {
@@ -68,7 +69,7 @@ func TestHostsJoinThroughOneBastionAndThroughTwo(t *testing.T) {
 	awaitSettled(t, near)
 	awaitSettled(t, m)
 	pins, err := m.PinnedKeys()
-	must(t, err)
+	expect.NoError(t, err)
 	equal(t, "pinned bastions", len(pins.Bastions), 2)
 	runsPods(t, m)
 }

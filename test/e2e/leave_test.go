@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 )
 
 func TestABudgetBlocksADrainUntilItIsForced(t *testing.T) {
@@ -18,7 +19,7 @@ func TestABudgetBlocksADrainUntilItIsForced(t *testing.T) {
 	budget := protect(t, m.Name)
 
 	edit(t, m, func() { m.Spec.Kubernetes.Version = oldVersion })
-	contains(t, awaitReason(t, m, v1alpha3.ReasonDrainBlocked), pod.Name, budget.Name, "drain.force")
+	expect.Contains(t, awaitReason(t, m, v1alpha3.ReasonDrainBlocked), pod.Name, budget.Name, "drain.force")
 	equal(t, "cordoned", nodeOf(t, m).Spec.Unschedulable, true)
 	edit(t, m, func() { m.Spec.Kubernetes.Version = newVersion })
 	awaitSettled(t, m)
@@ -26,10 +27,10 @@ func TestABudgetBlocksADrainUntilItIsForced(t *testing.T) {
 
 	edit(t, m, func() { m.Spec.Kubernetes.Version, m.Spec.Kubernetes.Drain.Skip = oldVersion, true })
 	awaitSettled(t, m)
-	must(t, refresh(t.Context(), pod))
+	expect.NoError(t, refresh(t.Context(), pod))
 
 	edit(t, m, func() { m.Spec.Kubernetes.Drain = v1alpha3.Drain{Timeout: &metav1.Duration{Duration: time.Second}} })
-	must(t, r.Client.Delete(t.Context(), m))
+	expect.NoError(t, r.Client.Delete(t.Context(), m))
 	awaitReason(t, m, v1alpha3.ReasonDrainBlocked)
 	on(t, h, "systemctl is-active kubelet")
 	edit(t, m, func() { m.Spec.Kubernetes.Drain.Force = true })
@@ -50,8 +51,8 @@ func TestAResetNeverDeletesThroughAMountOrTouchesTheFirewall(t *testing.T) {
 	const network = "nft list table inet wall; ip route show default; ip -br addr show eth0"
 	before := on(t, h, network)
 
-	must(t, r.Client.Delete(t.Context(), m))
-	contains(t, awaitReason(t, m, v1alpha3.ReasonResetBlocked), "/var/lib/kubelet/pods/x/busy", "Orphan")
+	expect.NoError(t, r.Client.Delete(t.Context(), m))
+	expect.Contains(t, awaitReason(t, m, v1alpha3.ReasonResetBlocked), "/var/lib/kubelet/pods/x/busy", "Orphan")
 	equal(t, "the busy volume", on(t, h, "cat /var/lib/kubelet/pods/x/busy/file; systemctl stop holder"), "precious")
 	edit(t, m, func() { m.Annotations[v1alpha3.RetryAnnotation] = "now" })
 	eventually(t, func(ctx context.Context) error { return isGone(ctx, m) })
@@ -65,14 +66,14 @@ func TestAVanishedSecretOrADeadHostHasAWayOut(t *testing.T) {
 	key := secret(t, map[string]string{v1alpha3.SecretKeyPrivateKey: string(r.SSHKey)})
 	h, m := join(t, func(m *machine) { m.Spec.SSH.PrivateKeyRef.Name = key.Name })
 	keepPodOn(t, m)
-	must(t, h.PowerOff())
+	expect.NoError(t, h.PowerOff())
 	awaitPhase(t, m, v1alpha3.PhaseDegraded)
 	wayOut := func(cause string) func(v1alpha3.MachineStatus) bool {
 		return func(s v1alpha3.MachineStatus) bool {
 			return strings.Contains(s.Message, cause) && strings.Contains(s.Message, "deletionPolicy: Orphan")
 		}
 	}
-	must(t, r.Client.Delete(t.Context(), m))
+	expect.NoError(t, r.Client.Delete(t.Context(), m))
 	await(t, m, "stuck on the host", wayOut(h.IP))
 	remove(t, key)
 	await(t, m, "stuck on the Secret", wayOut(key.Name))

@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/lab"
 	"unbounded-kube.io/machina/test/rig"
 	"unbounded-kube.io/machina/test/sshtest"
@@ -33,7 +34,7 @@ func addUser(t *testing.T, h *lab.Host, name, shell, sudoers string) {
 func file(t *testing.T, text string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "file")
-	must(t, os.WriteFile(path, []byte(text), 0o600))
+	expect.NoError(t, os.WriteFile(path, []byte(text), 0o600))
 	return path
 }
 
@@ -48,7 +49,7 @@ func TestEveryWayToRoot(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
 	config, err := r.WriteConfig(sharedConfig)
-	must(t, err)
+	expect.NoError(t, err)
 	on(t, h, `echo 'permit nopass viadoas' > /etc/doas.conf; echo 'machina:architecture=banner' > /etc/issue.net
 		echo 'Banner /etc/issue.net' > /etc/ssh/sshd_config.d/banner.conf; systemctl reload ssh`)
 	for _, c := range []struct {
@@ -72,9 +73,9 @@ func TestEveryWayToRoot(t *testing.T) {
 				args = append(args, "--sudo-password-file", file(t, c.password))
 			}
 			if c.want != "" {
-				contains(t, runFailing(t, "machina", args...), c.want)
+				expect.Contains(t, runFailing(t, "machina", args...), c.want)
 			} else {
-				contains(t, run(t, "machina", args...), "Every preflight check passes", "/etc/systemd/system/kubelet.service")
+				expect.Contains(t, run(t, "machina", args...), "Every preflight check passes", "/etc/systemd/system/kubelet.service")
 			}
 		})
 	}
@@ -85,11 +86,11 @@ func TestAnAwkwardHostJoinsAndNoScriptSeesThePassword(t *testing.T) {
 	h := newHost(t)
 	addUser(t, h, "odd", "/usr/bin/fish", "Defaults secure_path=/usr/bin\nDefaults umask=0077\nDefaults passprompt=\"Passwort: \"\nodd ALL=(ALL) ALL")
 	public, private, err := ed25519.GenerateKey(nil)
-	must(t, err)
+	expect.NoError(t, err)
 	block, err := ssh.MarshalPrivateKeyWithPassphrase(private, "", []byte("open sesame"))
-	must(t, err)
+	expect.NoError(t, err)
 	authorized, err := ssh.NewPublicKey(public)
-	must(t, err)
+	expect.NoError(t, err)
 	on(t, h, `echo "$1" > /home/odd/.ssh/authorized_keys; hostname unresolvable
 		mount -t tmpfs -o noexec tmpfs /tmp; mount -t tmpfs -o noexec tmpfs /var/tmp; mount -o remount,noexec /run`, sshtest.KeyText(authorized))
 	login := secret(t, map[string]string{
@@ -105,8 +106,8 @@ func TestAnAwkwardHostJoinsAndNoScriptSeesThePassword(t *testing.T) {
 	create(t, m)
 	awaitSettled(t, m)
 	seen := on(t, h, "cat /root/seen")
-	contains(t, seen, "MACHINE_NAME="+m.Name, "API_SERVER="+lab.APIServer, "CLUSTER_DNS="+lab.ClusterDNS, "KUBE_VERSION=v"+lab.KubernetesVersion, "CA_CERT_BASE64=")
-	lacks(t, seen+h.Journal(t.Context(), 5000), "p@ss", "sesame")
+	expect.Contains(t, seen, "MACHINE_NAME="+m.Name, "API_SERVER="+lab.APIServer, "CLUSTER_DNS="+lab.ClusterDNS, "KUBE_VERSION=v"+lab.KubernetesVersion, "CA_CERT_BASE64=")
+	expect.Lacks(t, seen+h.Journal(t.Context(), 5000), "p@ss", "sesame")
 	equal(t, "sudo's sessions", on(t, h, "journalctl -q -t sudo | grep -c 'session opened'"), "1")
 	runsPods(t, m)
 }
@@ -157,7 +158,7 @@ func TestAKeyIsPinnedThoughSudoFailsAndNoHoleGivesThePasswordAway(t *testing.T) 
 	create(t, m)
 	awaitReason(t, m, v1alpha3.ReasonPrivilegeDenied)
 	pins, err := m.PinnedKeys()
-	must(t, err)
+	expect.NoError(t, err)
 	equal(t, "the pin", pins.Host+"\n", string(ssh.MarshalAuthorizedKey(h.HostKeys[0])))
 
 	on(t, h, "echo 'ubuntu ALL=(ALL) NOPASSWD: ALL' > /etc/sudoers.d/ubuntu")
@@ -177,10 +178,10 @@ func TestAChangedHostKeyIsRefusedUntilItIsTrusted(t *testing.T) {
 		ssh-keygen -lf /etc/ssh/ssh_host_ed25519_key | cut -d' ' -f2`)
 
 	edit(t, m, func() { m.Spec.SSH.Username = lab.User })
-	contains(t, awaitReason(t, m, v1alpha3.ReasonHostKeyChanged), old, fresh, "machina trust")
+	expect.Contains(t, awaitReason(t, m, v1alpha3.ReasonHostKeyChanged), old, fresh, "machina trust")
 	equal(t, "logins", logins(t, h), lab.Logins{Accepted: 1})
-	contains(t, runFailing(t, "machina", "trust", m.Name), old, fresh, "nothing was changed")
-	contains(t, runFailing(t, "machina", "trust", m.Name, "--fingerprint", old), "nothing was changed")
+	expect.Contains(t, runFailing(t, "machina", "trust", m.Name), old, fresh, "nothing was changed")
+	expect.Contains(t, runFailing(t, "machina", "trust", m.Name, "--fingerprint", old), "nothing was changed")
 	run(t, "machina", "trust", m.Name, "--fingerprint", fresh)
 	awaitPhase(t, m, v1alpha3.PhaseAvailable)
 	equal(t, "fingerprint", m.Status.SSH.Fingerprint, fresh)
@@ -207,7 +208,7 @@ func TestThirtyMachinesShareAFewLoginsToAStrictBastion(t *testing.T) {
 	}
 	eventually(t, func(ctx context.Context) error {
 		open, err := bastion.Run(ctx, "ss -Htn state established sport = :22")
-		return unless(err == nil && open == "", "still open: %s %v", open, err)
+		return expect.That(err == nil && open == "", "still open: %s %v", open, err)
 	})
 
 	on(t, bastion, "echo 'AllowTcpForwarding no' > /etc/ssh/sshd_config.d/strict.conf; systemctl restart ssh")

@@ -18,6 +18,7 @@ import (
 	"github.com/go-logr/logr"
 	ctrl "sigs.k8s.io/controller-runtime"
 
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/lab"
 	"unbounded-kube.io/machina/test/programs"
 	"unbounded-kube.io/machina/test/rig"
@@ -75,7 +76,7 @@ func reconfigure(t *testing.T, config string) (start func()) {
 	start = func() {
 		var err error
 		controller, err = r.StartController(t.Context(), sharedConfig, config)
-		must(t, err)
+		expect.NoError(t, err)
 	}
 	stopController(t)
 	start()
@@ -87,7 +88,7 @@ func controllerIsReady(context.Context) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(reply.Body.Close(), unless(reply.StatusCode == http.StatusOK, "the controller is not ready"))
+	return errors.Join(reply.Body.Close(), expect.That(reply.StatusCode == http.StatusOK, "the controller is not ready"))
 }
 
 // pullConfig has hosts fetch their own files from the lab's mirror.
@@ -102,7 +103,7 @@ func stopController(t *testing.T) {
 		controller.Stop()
 		var err error
 		controller, err = r.StartController(context.Background(), sharedConfig)
-		must(t, err)
+		expect.NoError(t, err)
 	})
 }
 
@@ -110,7 +111,7 @@ var boilerplate = regexp.MustCompile(`"controller":.*"reconcileID":"[^"]*"`)
 
 func controllerLog(t *testing.T, about string) string {
 	text, err := os.ReadFile(controller.LogFile)
-	must(t, err)
+	expect.NoError(t, err)
 	var lines []string
 	for line := range strings.Lines(string(text)) {
 		if strings.Contains(line, about) && !strings.Contains(line, "Event occurred") {

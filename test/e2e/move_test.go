@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/lab"
 	"unbounded-kube.io/machina/test/rig"
 )
@@ -38,11 +39,11 @@ func TestAClusterMovesToANewAddressAndANewCAUnderItsPods(t *testing.T) {
 
 	old := r.Cluster.Signer
 	next, err := r.Cluster.NewAuthority(t.Context())
-	must(t, err)
+	expect.NoError(t, err)
 	trust := func(signer *lab.Authority, others ...*lab.Authority) {
-		must(t, r.Cluster.Trust(t.Context(), signer, others...))
+		expect.NoError(t, r.Cluster.Trust(t.Context(), signer, others...))
 		r, err = rig.New(r.Lab)
-		must(t, err)
+		expect.NoError(t, err)
 	}
 	nodesTrust := func(authorities ...*lab.Authority) {
 		t.Helper()
@@ -50,13 +51,13 @@ func TestAClusterMovesToANewAddressAndANewCAUnderItsPods(t *testing.T) {
 			eventually(t, func(context.Context) error {
 				encoded := on(t, k.hosts[m.Name], `grep -oP 'certificate-authority-data: \K[^}\s]+' /var/lib/kubelet/kubeconfig`)
 				bundles, err := base64.StdEncoding.DecodeString(encoded)
-				must(t, err)
+				expect.NoError(t, err)
 				bundles = append(bundles, on(t, k.hosts[m.Name], "cat /etc/machina/client-ca.crt")+"\n"...)
 				ok := strings.Count(string(bundles), "BEGIN") == 2*len(authorities)
 				for _, a := range authorities {
 					ok = ok && strings.Count(string(bundles), string(a.Certificate)) == 2
 				}
-				return unless(ok, "%s trusts:\n%s", m.Name, bundles)
+				return expect.That(ok, "%s trusts:\n%s", m.Name, bundles)
 			})
 		}
 		k.onEach("true")

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/lab"
 	"unbounded-kube.io/machina/test/rig"
 	"unbounded-kube.io/machina/test/sshtest"
@@ -29,7 +30,7 @@ func inCheckout(t *testing.T, script string, args ...string) string {
 	cmd := exec.CommandContext(t.Context(), "bash", append([]string{"-ec", script, "build"}, args...)...)
 	cmd.Dir = "../.."
 	out, err := cmd.CombinedOutput()
-	must(t, unless(err == nil, "%s: %v\n%s", script, err, out))
+	expect.NoError(t, expect.That(err == nil, "%s: %v\n%s", script, err, out))
 	return string(out)
 }
 
@@ -38,7 +39,7 @@ func labTemplate(t *testing.T) string {
 	// A release names its image by the address that it was pushed to, which has no TLS.
 	spec.Runtime.RegistryMirrors[lab.RegistryAddress] = v1alpha3.MirrorURLs{"http://" + lab.RegistryAddress}
 	text, err := yaml.Marshal(spec)
-	must(t, err)
+	expect.NoError(t, err)
 	return file(t, string(text))
 }
 
@@ -47,8 +48,8 @@ func reinstall(t *testing.T) {
 	t.Cleanup(func() {
 		ctx := context.Background()
 		out, err := r.Command(ctx, "machina", "uninstall", "--orphan").CombinedOutput()
-		must(t, errors.Join(unless(err == nil, "%s", out), r.Install(ctx)))
-		must(t, r.Command(ctx, "kubectl", "delete", "nodes", "--all").Run())
+		expect.NoError(t, errors.Join(expect.That(err == nil, "%s", out), r.Install(ctx)))
+		expect.NoError(t, r.Command(ctx, "kubectl", "delete", "nodes", "--all").Run())
 	})
 }
 
@@ -58,14 +59,14 @@ func TestAnInstalledProgramJoinsAHostFromNothing(t *testing.T) {
 	dir := t.TempDir()
 	inCheckout(t, `git clone -q "file://$PWD" "$1/clone"; cd "$1/clone"; CGO_ENABLED=0 GOBIN="$1/installed" go install -buildvcs=true ./cmd/...`, dir)
 	commit := inCheckout(t, "git rev-parse HEAD")[:7]
-	must(t, os.RemoveAll(filepath.Join(dir, "clone")))
+	expect.NoError(t, os.RemoveAll(filepath.Join(dir, "clone")))
 	run(t, "machina", "uninstall")
-	contains(t, runFailing(t, "machina", "status"), "not installed")
+	expect.Contains(t, runFailing(t, "machina", "status"), "not installed")
 	config := file(t, "artifacts: {mirror: "+r.Mirror.URL+"}")
-	contains(t, run(t, "machina", "check", "--cluster"), "kubeadm")
+	expect.Contains(t, run(t, "machina", "check", "--cluster"), "kubeadm")
 
 	installed := program(filepath.Join(dir, "installed", "machina"))
-	contains(t, installed.run(t, "version"), commit)
+	expect.Contains(t, installed.run(t, "version"), commit)
 
 	h := newHost(t)
 	args := []string{"join", lab.User + "@" + h.IP, "--ssh-key", r.SSHKeyFile, "--config", config, "--template", labTemplate(t)}
@@ -74,15 +75,15 @@ func TestAnInstalledProgramJoinsAHostFromNothing(t *testing.T) {
 	on(t, h, "mv /etc/hosts /root")
 	out, err := installed.try(t, args...)
 	equal(t, "it fails", err != nil, true)
-	contains(t, out, m.Name+": PreflightFailed: [HostsFile]")
+	expect.Contains(t, out, m.Name+": PreflightFailed: [HostsFile]")
 	on(t, h, "mv /root/hosts /etc")
 	out = installed.run(t, args...)
-	contains(t, out, "one runs here", "Ready")
-	lacks(t, out, "\x1b")
+	expect.Contains(t, out, "one runs here", "Ready")
+	expect.Lacks(t, out, "\x1b")
 	runsPods(t, m)
 
-	contains(t, run(t, "machina", "check", "--cluster"), "kubeadm")
-	contains(t, runFailing(t, "machina", "uninstall"), "--orphan")
+	expect.Contains(t, run(t, "machina", "check", "--cluster"), "kubeadm")
+	expect.Contains(t, runFailing(t, "machina", "uninstall"), "--orphan")
 }
 
 func TestTheShippedDeploymentJoinsAHostHandsOverAndRebootsItsOwnNode(t *testing.T) {
@@ -99,22 +100,22 @@ func TestTheShippedDeploymentJoinsAHostHandsOverAndRebootsItsOwnNode(t *testing.
 	equal(t, "the image", run(t, "kubectl", "get", "deployment", "machina", "-n", v1alpha3.Namespace, "-o", "jsonpath={..image}"), released.image)
 	replicas := run(t, "kubectl", "get", "pods", "-n", v1alpha3.Namespace, "-o", "name")
 
-	contains(t, run(t, "kubectl", "create", "machine", second.Name, "--host", second.IP, "--user", lab.User, "--ssh-key", r.SSHKeyFile, "--template", template, "--wait"), "reused", "Ready")
+	expect.Contains(t, run(t, "kubectl", "create", "machine", second.Name, "--host", second.IP, "--user", lab.User, "--ssh-key", r.SSHKeyFile, "--template", template, "--wait"), "reused", "Ready")
 	runsPods(t, machineFor(second))
 	run(t, "kubectl", "taint", "node", second.Name, "keep-off:NoSchedule")
 
 	leader := func(ctx context.Context) string {
 		lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha3.Namespace, Name: v1alpha3.LeaderLease}}
-		must(t, refresh(ctx, lease))
+		expect.NoError(t, refresh(ctx, lease))
 		pod, _, _ := strings.Cut(ptr.Deref(lease.Spec.HolderIdentity, ""), "_")
 		return pod
 	}
 	old := leader(t.Context())
 	run(t, "kubectl", "delete", "pod", "-n", v1alpha3.Namespace, old, "--wait=false")
 	eventually(t, func(ctx context.Context) error {
-		return unless(leader(ctx) != old && leader(ctx) != "", "%s still leads", old)
+		return expect.That(leader(ctx) != old && leader(ctx) != "", "%s still leads", old)
 	})
-	contains(t, replicas, old)
+	expect.Contains(t, replicas, old)
 
 	run(t, "machina", "reboot", first.Name, "--wait", "--timeout", "3m")
 	equal(t, "boots", on(t, first, "grep -c 'Server listening on 0.0.0.0' /var/log/sshd.log"), "2")
@@ -122,15 +123,15 @@ func TestTheShippedDeploymentJoinsAHostHandsOverAndRebootsItsOwnNode(t *testing.
 
 	// It cannot hand back the last node that it can run on. It says so, and a controller outside finishes the work.
 	last := machineFor(first)
-	must(t, r.Client.Delete(t.Context(), last))
+	expect.NoError(t, r.Client.Delete(t.Context(), last))
 	await(t, last, "held by the controller's own budget", func(s v1alpha3.MachineStatus) bool {
 		return strings.Contains(s.Message, "held by disruption budget machina") && !strings.Contains(s.Message, "waiting for pods")
 	})
-	contains(t, last.Status.Message, "run it outside the cluster")
+	expect.Contains(t, last.Status.Message, "run it outside the cluster")
 	run(t, "kubectl", "-n", v1alpha3.Namespace, "delete", "deployment", "machina", "--cascade=foreground")
 	var err error
 	controller, err = r.StartController(t.Context(), sharedConfig)
-	must(t, err)
+	expect.NoError(t, err)
 	eventually(t, func(ctx context.Context) error { return isGone(ctx, last) })
 	controller.Stop()
 }
@@ -143,17 +144,17 @@ func TestImportCanRunTwiceAndNoSecretIsOverwritten(t *testing.T) {
 	args := func(rows string) []string {
 		return []string{"import", file(t, "name,address,taints,labels\n"+rows), "--ssh-key", r.SSHKeyFile, "--secret", "imported"}
 	}
-	contains(t, runFailing(t, "machina", args("imported,"+h.IP+",,\nbad,"+h.SecondIP+"other,no-effect,\n")...), "nothing was created", "line 3")
-	must(t, isGone(t.Context(), m))
+	expect.Contains(t, runFailing(t, "machina", args("imported,"+h.IP+",,\nbad,"+h.SecondIP+"other,no-effect,\n")...), "nothing was created", "line 3")
+	expect.NoError(t, isGone(t.Context(), m))
 
 	good := append(args("imported,"+h.IP+",,rack=1\n"), "--spare", "--wait")
-	contains(t, run(t, "machina", good...), "secret/imported created", "machine/imported created", "Available")
-	contains(t, run(t, "machina", good...), "secret/imported reused", "machine/imported unchanged")
-	contains(t, run(t, "machina", append(args("imported,"+h.IP+",,row=2\n"), "--spare", "-o", "yaml")...), "configured", `rack: "1"`, `row: "2"`)
+	expect.Contains(t, run(t, "machina", good...), "secret/imported created", "machine/imported created", "Available")
+	expect.Contains(t, run(t, "machina", good...), "secret/imported reused", "machine/imported unchanged")
+	expect.Contains(t, run(t, "machina", append(args("imported,"+h.IP+",,row=2\n"), "--spare", "-o", "yaml")...), "configured", `rack: "1"`, `row: "2"`)
 
 	create := []string{"create", "machine", "another", "--host", h.IP, "--secret", "imported", "--ssh-key", file(t, string(sshtest.NewKey().PEM))}
-	contains(t, runFailing(t, "kubectl", create...), "never overwritten")
-	contains(t, run(t, "machina", "status", "-o", "json"), `"name": "imported"`)
+	expect.Contains(t, runFailing(t, "kubectl", create...), "never overwritten")
+	expect.Contains(t, run(t, "machina", "status", "-o", "json"), `"name": "imported"`)
 }
 
 func TestABundleIsAMirror(t *testing.T) {
@@ -167,37 +168,37 @@ func TestABundleIsAMirror(t *testing.T) {
 
 	get := func(addr, path string) string {
 		reply, err := http.Get("http://" + addr + path)
-		must(t, err)
+		expect.NoError(t, err)
 		defer reply.Body.Close()
 		body, err := io.ReadAll(reply.Body)
-		must(t, err)
+		expect.NoError(t, err)
 		return string(body)
 	}
 	equal(t, "the probes", get(probeAddr, "/healthz")+get(probeAddr, "/readyz"), "okok")
 	eventually(t, func(context.Context) error {
-		return unless(strings.Contains(get(metricsAddr, "/metrics"), `machina_machines{phase="Ready"} 1`), "no Machine is counted as Ready")
+		return expect.That(strings.Contains(get(metricsAddr, "/metrics"), `machina_machines{phase="Ready"} 1`), "no Machine is counted as Ready")
 	})
-	contains(t, get(metricsAddr, "/metrics"), "machina_time_to_ready_seconds_count 1", `machina_step_duration_seconds_count{step="deliver"} 1`, "machina_pushed_bytes_total", `workqueue_depth{controller="machine"`)
+	expect.Contains(t, get(metricsAddr, "/metrics"), "machina_time_to_ready_seconds_count 1", `machina_step_duration_seconds_count{step="deliver"} 1`, "machina_pushed_bytes_total", `workqueue_depth{controller="machine"`)
 	equal(t, "the exit code after SIGTERM", controller.Stop(), 0)
 	var err error
 	controller, err = r.StartController(t.Context(), sharedConfig) // to clean up
-	must(t, err)
+	expect.NoError(t, err)
 }
 
 func TestOnlyAVerboseControllerLogsEachOperation(t *testing.T) {
 	const line = "Starting an operation"
 	stopController(t)
 	config, err := r.WriteConfig()
-	must(t, err)
+	expect.NoError(t, err)
 	var log strings.Builder
 	cmd := r.Command(t.Context(), "machina", "controller", "--config", config, "--verbose")
 	cmd.Stderr = &log
-	must(t, cmd.Start())
+	expect.NoError(t, cmd.Start())
 	m := spare("verbose", newHost(t).IP)
-	must(t, r.Client.Create(t.Context(), m))
+	expect.NoError(t, r.Client.Create(t.Context(), m))
 	awaitPhase(t, m, v1alpha3.PhaseAvailable)
 	remove(t, m)
-	must(t, errors.Join(cmd.Process.Signal(os.Interrupt), cmd.Wait()))
-	contains(t, log.String(), line)
+	expect.NoError(t, errors.Join(cmd.Process.Signal(os.Interrupt), cmd.Wait()))
+	expect.Contains(t, log.String(), line)
 	equal(t, "what the other controllers logged", controllerLog(t, line), "")
 }

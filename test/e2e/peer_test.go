@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/lab"
 	"unbounded-kube.io/machina/test/rig"
 )
@@ -41,13 +42,13 @@ func (h member) installed(t *testing.T) string {
 	awaitSettled(t, h.m)
 	programs := on(t, h.Host, `cd /opt/machina; for program in */current/*; do
 		echo "${program%%/*}-$(readlink "${program%/*}") ${program##*/} $(cksum <"$program")"; done`)
-	contains(t, programs, " kubelet ", " containerd ", " runc ", " bridge ")
+	expect.Contains(t, programs, " kubelet ", " containerd ", " runc ", " bridge ")
 	for line := range strings.Lines(programs) {
 		fields := strings.Fields(line)
 		cached, _ := filepath.Glob(filepath.Join(r.CacheDir(), fields[0]+"-*", fields[1]))
 		equal(t, "copies of "+fields[1]+" in the cache", len(cached), 1)
 		want, err := exec.CommandContext(t.Context(), "cksum", cached[0]).Output()
-		must(t, err)
+		expect.NoError(t, err)
 		equal(t, h.Name+"'s "+fields[1], strings.Join(fields[2:], " ")+" "+cached[0]+"\n", string(want))
 	}
 	equal(t, "partial files", on(t, h.Host, "find /opt/machina -name '.part*'"), "")
@@ -59,7 +60,7 @@ func servesNothing(t *testing.T, hosts ...member) {
 	for _, h := range hosts {
 		eventually(t, func(ctx context.Context) error {
 			left, err := h.Run(ctx, `ss -Htln "sport = :$1"; systemctl list-units --all --no-legend 'machina-peer*'; find /run/machina* /run/systemd -name 'machina-peer*'`, peerPort)
-			return unless(err == nil && left == "", "%s still has %s (%v)", h.Name, left, err)
+			return expect.That(err == nil && left == "", "%s still has %s (%v)", h.Name, left, err)
 		})
 	}
 }
@@ -95,13 +96,13 @@ func TestPeersShareOneCopyAndAnyTroubleEndsInARightInstall(t *testing.T) {
 
 	step("hosts that join at once share a copy, and do not wait for a slow one that came first", func(t *testing.T) {
 		slow := newMember(t, lab.HostOptions{})
-		must(t, slow.ShapeLink(t.Context(), lab.LinkShape{BitsPerSecond: 1e6}))
+		expect.NoError(t, slow.ShapeLink(t.Context(), lab.LinkShape{BitsPerSecond: 1e6}))
 		slow.m.Spec.Kubernetes.Version = lab.OldKubernetesVersion
 		create(t, slow.m)
 		awaitOn(t, slow.Host, inMidFile)
 		for _, h := range rack {
 			h.m.Spec.Kubernetes.Version = lab.OldKubernetesVersion
-			must(t, r.Client.Create(t.Context(), h.m))
+			expect.NoError(t, r.Client.Create(t.Context(), h.m))
 		}
 		wantOneCopy(t, rack...)
 		equal(t, "kubelets on the slow host", on(t, slow.Host, "find /opt/machina -type f -name kubelet"), "")
@@ -110,7 +111,7 @@ func TestPeersShareOneCopyAndAnyTroubleEndsInARightInstall(t *testing.T) {
 	step("an upgrade shares a copy", func(t *testing.T) {
 		// The log of the switch replaces that of the delivery, so the link has to tell.
 		before, err := r.UplinkBytes(t.Context())
-		must(t, err)
+		expect.NoError(t, err)
 		for _, h := range rack {
 			edit(t, h.m, func() { h.m.Spec.Kubernetes.Version = lab.KubernetesVersion })
 		}
@@ -119,11 +120,11 @@ func TestPeersShareOneCopyAndAnyTroubleEndsInARightInstall(t *testing.T) {
 			equal(t, "version", h.m.Status.KubernetesVersion, "v"+lab.KubernetesVersion)
 		}
 		after, err := r.UplinkBytes(t.Context())
-		must(t, err)
+		expect.NoError(t, err)
 		zipped, _ := filepath.Glob(filepath.Join(r.CacheDir(), "kubelet-"+lab.KubernetesVersion+"-*", ".kubelet.gz"))
 		equal(t, "compressed kubelets in the cache", len(zipped), 1)
 		info, err := os.Stat(zipped[0])
-		must(t, err)
+		expect.NoError(t, err)
 		equal(t, "copies on the link", (after-before)/info.Size(), 1)
 		servesNothing(t, rack...)
 	})
@@ -153,7 +154,7 @@ func TestPeersShareOneCopyAndAnyTroubleEndsInARightInstall(t *testing.T) {
 		}
 		alone := inSubnet(lab.HostOptions{}, "island", 13)
 		create(t, alone.m)
-		contains(t, alone.installed(t), "not using the peer "+here[0].Name+": it cannot be reached", "on the wire")
+		expect.Contains(t, alone.installed(t), "not using the peer "+here[0].Name+": it cannot be reached", "on the wire")
 		servesNothing(t, here[0], alone)
 	})
 
@@ -176,7 +177,7 @@ func TestPeersShareOneCopyAndAnyTroubleEndsInARightInstall(t *testing.T) {
 		const program = "/opt/machina/cni-plugins/current/bridge"
 		on(t, peer.Host, `cp -p "$1" /root/bridge; printf wrong | dd of="$1" bs=1 seek=1000 conv=notrunc`, program)
 		h := joinReceiver(t)
-		contains(t, h.installed(t), "from the peer "+peer.Name, "wrong checksum", "on the wire")
+		expect.Contains(t, h.installed(t), "from the peer "+peer.Name, "wrong checksum", "on the wire")
 		servesNothing(t, peer, h)
 		on(t, peer.Host, `cp -p /root/bridge "$1"`, program)
 	})
@@ -184,26 +185,26 @@ func TestPeersShareOneCopyAndAnyTroubleEndsInARightInstall(t *testing.T) {
 	step("a peer that a firewall hides", func(t *testing.T) {
 		on(t, peer.Host, `nft "add table inet hide; add chain inet hide in { type filter hook input priority 0; }; add rule inet hide in tcp dport $1 drop"`, peerPort)
 		h := joinReceiver(t)
-		contains(t, h.installed(t), "not using the peer "+peer.Name+": it cannot be reached", "on the wire")
+		expect.Contains(t, h.installed(t), "not using the peer "+peer.Name+": it cannot be reached", "on the wire")
 		servesNothing(t, peer, h)
 		on(t, peer.Host, "nft delete table inet hide")
 	})
 
 	step("a controller that is killed in mid-transfer", func(t *testing.T) {
-		must(t, peer.ShapeLink(t.Context(), throttled))
+		expect.NoError(t, peer.ShapeLink(t.Context(), throttled))
 		h := joinReceiver(t)
 		awaitOn(t, h.Host, inMidFile)
 		equal(t, "what another host is sent", on(t, bastion.Host, `exec <"/dev/tcp/$1/$2"; wc -c`, peer.IP, peerPort), "0")
 		equal(t, "the sender's user", on(t, peer.Host, `pgrep -f '^/bin/sh /run/machina-peer/send' | xargs ps -o user= -p | sort -u`), "nobody")
 		controller.Kill()
 		servesNothing(t, peer)
-		must(t, peer.ShapeLink(t.Context(), lab.LinkShape{}))
+		expect.NoError(t, peer.ShapeLink(t.Context(), lab.LinkShape{}))
 
 		// The new one knows the peer only from its status.
 		start()
 		log := h.installed(t)
-		contains(t, log, "from the peer "+peer.Name)
-		lacks(t, log, "on the wire")
+		expect.Contains(t, log, "from the peer "+peer.Name)
+		expect.Lacks(t, log, "on the wire")
 		servesNothing(t, peer, h)
 	})
 
@@ -211,11 +212,11 @@ func TestPeersShareOneCopyAndAnyTroubleEndsInARightInstall(t *testing.T) {
 	equal(t, "the runs of the peer's services", k+c, kubelet+containerd)
 
 	step("a peer that dies in mid-file", func(t *testing.T) {
-		must(t, peer.ShapeLink(t.Context(), throttled))
+		expect.NoError(t, peer.ShapeLink(t.Context(), throttled))
 		h := joinReceiver(t)
 		awaitOn(t, h.Host, inMidFile)
-		must(t, peer.PowerOff())
-		contains(t, h.installed(t), "not using the peer "+peer.Name+": it stopped sending", "on the wire")
+		expect.NoError(t, peer.PowerOff())
+		expect.Contains(t, h.installed(t), "not using the peer "+peer.Name+": it stopped sending", "on the wire")
 		servesNothing(t, h)
 		runsPods(t, h.m)
 	})

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/lab"
 	"unbounded-kube.io/machina/test/rig"
 )
@@ -56,7 +57,7 @@ func (k *rack) awaitPool(what string, is func(v1alpha3.MachinePoolStatus) bool) 
 	k.Helper()
 	eventually(k.T, func(ctx context.Context) error {
 		err := refresh(ctx, k.pool)
-		return errors.Join(err, unless(k.pool.Status.ObservedGeneration == k.pool.Generation && is(k.pool.Status), "the pool is not %s: %s", what, k.pool.Status.Message))
+		return errors.Join(err, expect.That(k.pool.Status.ObservedGeneration == k.pool.Generation && is(k.pool.Status), "the pool is not %s: %s", what, k.pool.Status.Message))
 	})
 }
 
@@ -68,7 +69,7 @@ func (k *rack) settle() []*machine {
 	}
 	var members []*machine
 	for _, m := range k.machines {
-		must(k.T, refresh(k.Context(), m))
+		expect.NoError(k.T, refresh(k.Context(), m))
 		if m.Status.Pool == k.pool.Name && !m.Status.Membership.Leaving {
 			members = append(members, m)
 		}
@@ -124,7 +125,7 @@ func TestAPoolFillsRollsSurgesShrinksAndLeavesCleanSpares(t *testing.T) {
 	run(t, "kubectl", "annotate", "mach", members[1].Name, v1alpha3.RemoveAnnotation+"=")
 	run(t, "kubectl", "scale", "mpool", k.pool.Name, "--replicas=1")
 	equal(t, "the member that stays", k.settle()[0], members[0])
-	contains(t, run(t, "machina", "status"), k.pool.Name, "1/1")
+	expect.Contains(t, run(t, "machina", "status"), k.pool.Name, "1/1")
 
 	remove(t, k.pool)
 	for _, m := range k.machines {
@@ -143,7 +144,7 @@ func TestAPoolHaltsOnABrokenVersionAndReplacesADeadMember(t *testing.T) {
 	k.awaitPool("halted", func(s v1alpha3.MachinePoolStatus) bool {
 		return meta.FindStatusCondition(s.Conditions, v1alpha3.ConditionUpToDate).Reason == string(v1alpha3.ReasonRolledBack) && s.ReadyReplicas == 2
 	})
-	contains(t, k.pool.Status.Message, "this kubelet is broken")
+	expect.Contains(t, k.pool.Status.Message, "this kubelet is broken")
 	k.change(func(s *v1alpha3.MachinePoolSpec) { s.Template.Version = oldVersion })
 	members := k.settle()
 	_, touched := disruptions()
@@ -153,7 +154,7 @@ func TestAPoolHaltsOnABrokenVersionAndReplacesADeadMember(t *testing.T) {
 	k.change(func(s *v1alpha3.MachinePoolSpec) {
 		s.Remediation = &v1alpha3.Remediation{After: &metav1.Duration{Duration: 8 * time.Second}}
 	})
-	must(t, k.hosts[dead.Name].PowerOff())
+	expect.NoError(t, k.hosts[dead.Name].PowerOff())
 	awaitEvent(t, k.pool.Name, "Remedy: .*Restart")
 	awaitEvent(t, k.pool.Name, "Remedy: .*Reboot")
 	awaitEvent(t, k.pool.Name, "SetAside: ")
@@ -165,7 +166,7 @@ func TestAPoolHaltsOnABrokenVersionAndReplacesADeadMember(t *testing.T) {
 	k.awaitPool("short", func(s v1alpha3.MachinePoolStatus) bool {
 		return meta.IsStatusConditionFalse(s.Conditions, v1alpha3.ConditionFilled)
 	})
-	contains(t, k.pool.Status.Message, "1 of 3 members are missing")
+	expect.Contains(t, k.pool.Status.Message, "1 of 3 members are missing")
 }
 
 func TestARolloutSurvivesAKilledControllerAndARestoreWithoutStatus(t *testing.T) {
@@ -176,15 +177,15 @@ func TestARolloutSurvivesAKilledControllerAndARestoreWithoutStatus(t *testing.T)
 	k.change(func(s *v1alpha3.MachinePoolSpec) { s.Template.Version = newVersion })
 	eventually(t, func(ctx context.Context) error {
 		err := errors.Join(refresh(ctx, members[0]), refresh(ctx, members[1]))
-		return errors.Join(err, unless(slices.ContainsFunc(members, func(m *machine) bool {
+		return errors.Join(err, expect.That(slices.ContainsFunc(members, func(m *machine) bool {
 			return m.Status.Disruption != nil && m.Status.Disruption.Stage != v1alpha3.StageDraining
 		}), "no member is switching"))
 	})
 	controller.Kill()
 	for _, m := range k.machines {
-		must(t, refresh(t.Context(), m))
+		expect.NoError(t, refresh(t.Context(), m))
 		m.Status = v1alpha3.MachineStatus{}
-		must(t, r.Client.Status().Update(t.Context(), m))
+		expect.NoError(t, r.Client.Status().Update(t.Context(), m))
 	}
 	run(t, "kubectl", "patch", "mpool", k.pool.Name, "--subresource=status", "--type=merge", "--patch", `{"status":null}`)
 	start()

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/lab"
 )
 
@@ -85,7 +86,7 @@ func TestAChangeThatCouldNotEndWellIsRefusedBeforeTheDrain(t *testing.T) {
 	equal(t, "the services' runs", k+c, kubelet+containerd)
 
 	edit(t, m, toCleanHost)
-	must(t, r.Client.Delete(t.Context(), m))
+	expect.NoError(t, r.Client.Delete(t.Context(), m))
 	await(t, m, "refused", func(s v1alpha3.MachineStatus) bool { return strings.Contains(s.Message, "it is another host") })
 	equal(t, "the Node", nodeOf(t, m).UID, node)
 	stillRuns(t, pod)
@@ -119,7 +120,7 @@ func TestANodeWhoseLastHookFailsGetsTheUsualUpdateOrNone(t *testing.T) {
 	await(t, m, "upgraded", func(s v1alpha3.MachineStatus) bool {
 		return s.Phase == v1alpha3.PhaseReady && s.KubernetesVersion == newVersion
 	})
-	must(t, isGone(t.Context(), pod))
+	expect.NoError(t, isGone(t.Context(), pod))
 	awaitEvent(t, m.Name, "starting a change: Upgrade")
 }
 
@@ -140,8 +141,8 @@ func TestAPolicyThatKubeletKeepsACheckpointOfIsDrainedForAndLands(t *testing.T) 
 			equal(t, "rolledBack", s.RolledBack, nil)
 			return s.Phase == v1alpha3.PhaseReady && s.SettingsVersion == s.ObservedSettingsVersion
 		})
-		contains(t, on(t, h, "cat /var/lib/kubelet/cpu_manager_state"), `"policyName":"`+policy+`"`)
-		must(t, isGone(t.Context(), pod))
+		expect.Contains(t, on(t, h, "cat /var/lib/kubelet/cpu_manager_state"), `"policyName":"`+policy+`"`)
+		expect.NoError(t, isGone(t.Context(), pod))
 	}
 }
 
@@ -159,7 +160,7 @@ func TestADiskThatAHookMountsKeepsItsDataAndTheListOfFilesIsSyncedFirst(t *testi
 	awaitSettled(t, m)
 	syncs := on(t, h, "cat /root/syncs")
 	equal(t, "syncs without -d", on(t, h, "grep -cv '^-d ' /root/syncs || true"), "0")
-	contains(t, syncs, "-d /var/lib/machina/files /var/lib/machina/directories \n")
+	expect.Contains(t, syncs, "-d /var/lib/machina/files /var/lib/machina/directories \n")
 
 	remove(t, m)
 	equal(t, "what is on the disks", on(t, h, "cd /var/lib; find containerd cni -type f | sort"), "cni/data\ncontainerd/data\ncontainerd/io.containerd.theirs/data")

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/lab"
 )
 
@@ -51,7 +52,7 @@ func TestImagesComeFromARegistryWithItsOwnCAAndALoginThatIsRotated(t *testing.T)
 	equal(t, "files with a password that others can read",
 		on(t, h, `runuser -u nobody -- grep -rlsF -e "$1" -e "$2" /etc /var/lib/machina /run/machina /opt/machina || true`, second, inURL), "")
 	events, err := events(t.Context(), m.Name)
-	must(t, err)
+	expect.NoError(t, err)
 	told := on(t, h, "journalctl -q") + run(t, "machina", "logs", m.Name) + run(t, "kubectl", "get", "mach", m.Name, "-o", "yaml") + events + controllerLog(t, m.Name)
-	lacks(t, told, "pass'word", second, inURL)
+	expect.Lacks(t, told, "pass'word", second, inURL)
 }

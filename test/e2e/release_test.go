@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"unbounded-kube.io/machina/internal/version"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/lab"
 )
 
@@ -25,7 +26,7 @@ func (p program) try(t *testing.T, args ...string) (string, error) {
 func (p program) run(t *testing.T, args ...string) string {
 	t.Helper()
 	out, err := p.try(t, args...)
-	must(t, unless(err == nil, "machina %s: %v\n%s", args[0], err, out))
+	expect.NoError(t, expect.That(err == nil, "machina %s: %v\n%s", args[0], err, out))
 	return out
 }
 
@@ -43,14 +44,14 @@ func makeRelease(t *testing.T) labRelease {
 	// Without -trimpath, what is already compiled can be used.
 	pushed := inCheckout(t, `PATH="$5:$PATH" make release RELEASE_GOFLAGS= VERSION=v9.8.7 REPOSITORY=$3 PLAIN_HTTP=1 ARCH=$4 PLATFORMS=linux/$4 DIST="$1"
 		cd "$1"; sha256sum -c SHA256SUMS; tar -C "$2" -xzf machina_v9.8.7_linux_$4.tar.gz`, dist, unpacked, releaseRepository, runtime.GOARCH, r.BinDir)
-	contains(t, pushed, ".tar.gz: OK", "install.yaml: OK", "machina-9.8.7.tgz: OK")
+	expect.Contains(t, pushed, ".tar.gz: OK", "install.yaml: OK", "machina-9.8.7.tgz: OK")
 
 	machina := program(filepath.Join(unpacked, "machina"))
 	var build version.Info
-	must(t, json.Unmarshal([]byte(machina.run(t, "version", "-o", "json")), &build))
+	expect.NoError(t, json.Unmarshal([]byte(machina.run(t, "version", "-o", "json")), &build))
 	equal(t, "the version", build.Version, "v9.8.7")
-	contains(t, build.Image, releaseRepository+":v9.8.7@sha256:")
-	contains(t, pushed, "Pushed "+build.Image)
+	expect.Contains(t, build.Image, releaseRepository+":v9.8.7@sha256:")
+	expect.Contains(t, pushed, "Pushed "+build.Image)
 	return labRelease{dist, build.Image, machina}
 }
 
@@ -58,13 +59,13 @@ func makeRelease(t *testing.T) labRelease {
 func (l labRelease) checkManifests(t *testing.T) {
 	path := filepath.Join(l.dist, "install.yaml")
 	text, err := os.ReadFile(path)
-	must(t, err)
+	expect.NoError(t, err)
 	equal(t, "install.yaml is what the program installs", string(text) == l.machina.run(t, "manifests"), true)
-	contains(t, run(t, "kubectl", "apply", "--server-side", "--dry-run=server", "-f", path, "-o", "yaml"), "image: "+l.image)
+	expect.Contains(t, run(t, "kubectl", "apply", "--server-side", "--dry-run=server", "-f", path, "-o", "yaml"), "image: "+l.image)
 	equal(t, "--external has the image", strings.Contains(l.machina.run(t, "manifests", "--external"), l.image), false)
 }
 
 func (l labRelease) checkChart(t *testing.T) {
 	chart := "oci://" + releaseRepository + "/charts/machina"
-	contains(t, run(t, "helm", "template", "machina", chart, "--version", "9.8.7", "--plain-http", "--kube-version", lab.KubernetesVersion), `image: "`+l.image+`"`)
+	expect.Contains(t, run(t, "helm", "template", "machina", chart, "--version", "9.8.7", "--plain-http", "--kube-version", lab.KubernetesVersion), `image: "`+l.image+`"`)
 }

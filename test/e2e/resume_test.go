@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/lab"
 )
 
@@ -55,10 +56,10 @@ func TestALinkThatGoesSilentIsNoticedAndTheStepIsPickedUp(t *testing.T) {
 	m.Spec.Kubernetes.Hooks = gatedHooks(t)[:1]
 	create(t, m)
 	awaitOn(t, h, "test -e /root/before")
-	must(t, h.CutSSH(t.Context()))
+	expect.NoError(t, h.CutSSH(t.Context()))
 	awaitEvent(t, m.Name, "ConnectionLost")
 	on(t, h, "touch /root/go-before")
-	must(t, h.RestoreSSH(t.Context()))
+	expect.NoError(t, h.RestoreSSH(t.Context()))
 	awaitSettled(t, m)
 	equal(t, "runs of the hook", on(t, h, "cat /root/before"), "run")
 }
@@ -78,9 +79,9 @@ func TestAnOrphanedNodeIsTakenUpAgainWithoutARestart(t *testing.T) {
 	again := machineFor(h)
 	again.Spec.Operations.RebootCounter = 5
 	create(t, again)
-	contains(t, awaitReason(t, again, v1alpha3.ReasonOlderDefaults), "version: v"+lab.KubernetesVersion)
+	expect.Contains(t, awaitReason(t, again, v1alpha3.ReasonOlderDefaults), "version: v"+lab.KubernetesVersion)
 	equal(t, "phase", again.Status.Phase, v1alpha3.PhaseReady)
-	contains(t, run(t, "machina", "status"), "older than the current ones")
+	expect.Contains(t, run(t, "machina", "status"), "older than the current ones")
 
 	edit(t, again, func() { again.Spec.Kubernetes = nil })
 	awaitReason(t, again, v1alpha3.ReasonGoalMissing)

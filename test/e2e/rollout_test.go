@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/lab"
 )
 
@@ -45,7 +46,7 @@ func (k *rack) awaitRollBack() (rolledBack, other *machine) {
 		if other.Status.RolledBack != nil {
 			rolledBack, other = other, rolledBack
 		}
-		return errors.Join(err, unless(rolledBack.Status.RolledBack != nil && rolledBack.Status.Disruption == nil, "none has been rolled back"))
+		return errors.Join(err, expect.That(rolledBack.Status.RolledBack != nil && rolledBack.Status.Disruption == nil, "none has been rolled back"))
 	})
 	return rolledBack, other
 }
@@ -106,7 +107,7 @@ func TestAPoolScaledToZeroAndBackWipesNoMember(t *testing.T) {
 	run(t, "kubectl", "scale", "mpool", k.pool.Name, "--replicas=2")
 	allStay()
 
-	must(t, r.Client.Delete(t.Context(), k.pool))
+	expect.NoError(t, r.Client.Delete(t.Context(), k.pool))
 	for _, m := range k.machines {
 		awaitPhase(t, m, v1alpha3.PhaseDeleting)
 	}
@@ -119,7 +120,7 @@ func TestABrokenReleaseReachesOneMemberOfAPoolOfMixedAge(t *testing.T) {
 	t.Parallel()
 	for _, tag := range []string{"pause:3.10", "pause:3.10.1"} {
 		_, err := r.Registry.Push(t.Context(), tag, r.Registry.Busybox)
-		must(t, err)
+		expect.NoError(t, err)
 	}
 	k := newRack(t, "mixed", 2, func(s *v1alpha3.MachinePoolSpec) {
 		s.Replicas, s.Template.Runtime.SandboxImage = new(int32(1)), ""
@@ -130,12 +131,12 @@ func TestABrokenReleaseReachesOneMemberOfAPoolOfMixedAge(t *testing.T) {
 	equal(t, "the pause images differ", members[0].Status.Applied.Release.SandboxImage != members[1].Status.Applied.Release.SandboxImage, true)
 
 	disruptions := watchDisruptions(t, k.labels)
-	must(t, r.Mirror.Add(lab.Kubelet, "1.34.69", []byte("#!/bin/sh\nexit 3\n")))
+	expect.NoError(t, r.Mirror.Add(lab.Kubelet, "1.34.69", []byte("#!/bin/sh\nexit 3\n")))
 	k.change(func(s *v1alpha3.MachinePoolSpec) { s.Template.Version = "v1.34.69" })
 	first, second := k.awaitRollBack()
-	contains(t, first.Status.Message, "printed nothing", "status=3", "machina retry "+first.Name)
-	contains(t, run(t, "machina", "logs", first.Name), "the attempt that failed", "using kubelet 1.34.69", "using kubelet "+lab.KubernetesVersion)
-	contains(t, awaitReason(t, second, v1alpha3.ReasonRolledBack), "broke Machine "+first.Name)
+	expect.Contains(t, first.Status.Message, "printed nothing", "status=3", "machina retry "+first.Name)
+	expect.Contains(t, run(t, "machina", "logs", first.Name), "the attempt that failed", "using kubelet 1.34.69", "using kubelet "+lab.KubernetesVersion)
+	expect.Contains(t, awaitReason(t, second, v1alpha3.ReasonRolledBack), "broke Machine "+first.Name)
 	_, touched := disruptions()
 	equal(t, "members touched", len(touched), 1)
 

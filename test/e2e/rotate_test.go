@@ -11,19 +11,20 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/lab"
 	"unbounded-kube.io/machina/test/rig"
 )
 
 func newKeyFile(t *testing.T) (file, public string) {
 	_, key, err := ed25519.GenerateKey(nil)
-	must(t, err)
+	expect.NoError(t, err)
 	block, err := ssh.MarshalPrivateKey(key, "")
-	must(t, err)
+	expect.NoError(t, err)
 	signer, err := ssh.NewSignerFromKey(key)
-	must(t, err)
+	expect.NoError(t, err)
 	file = filepath.Join(t.TempDir(), "key")
-	must(t, os.WriteFile(file, pem.EncodeToMemory(block), 0o600))
+	expect.NoError(t, os.WriteFile(file, pem.EncodeToMemory(block), 0o600))
 	return file, publicOf(signer)
 }
 
@@ -56,12 +57,12 @@ func TestAKeyIsRotatedAroundHostsThatAreDownOrWillNotTakeItAndLocksNobodyOut(t *
 	on(t, down, "systemctl stop ssh")
 	on(t, deaf, "cp /root/.ssh/authorized_keys /etc/ssh/fixed; echo AuthorizedKeysFile /etc/ssh/fixed >/etc/ssh/sshd_config.d/fixed.conf; systemctl restart ssh")
 	keyOf := func(m *machine) string {
-		must(t, refresh(t.Context(), m))
+		expect.NoError(t, refresh(t.Context(), m))
 		return m.Spec.SSH.PrivateKeyRef.Name
 	}
 
 	args := []string{"rotate-key", "--selector", "keys=old", "--ssh-key", file}
-	contains(t, runFailing(t, "machina", args...), node.Name+" no longer has the old key", bastion.Name+" keeps its old key too, which Machine "+hidden.Name,
+	expect.Contains(t, runFailing(t, "machina", args...), node.Name+" no longer has the old key", bastion.Name+" keeps its old key too, which Machine "+hidden.Name,
 		down.Name+": ", deaf.Name+": the new key was added, and does not log in", "run the command again")
 	equal(t, "the node's keys", on(t, nodeHost, "cat /root/.ssh/authorized_keys"), colleague+" colleague\nfrom=\"10.0.0.0/8\" "+public+" machina")
 	equal(t, "the key of the host that is down", keyOf(spares[down]), rig.KeySecret)

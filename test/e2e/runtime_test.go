@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/lab"
 )
 
@@ -20,13 +21,13 @@ func installStockContainerd(t *testing.T, h *lab.Host) {
 	for component, version := range map[lab.Component]string{lab.Containerd: lab.ContainerdVersion, lab.Runc: lab.RuncVersion, lab.CNIPlugins: lab.CNIPluginsVersion} {
 		on(t, h, `curl -fsS -o "/root/$1" "$2"`, string(component), r.Mirror.URL+"/"+component.Path(version))
 	}
-	must(t, h.WriteFile(t.Context(), "/etc/containerd/config.toml", `version = 3
+	expect.NoError(t, h.WriteFile(t.Context(), "/etc/containerd/config.toml", `version = 3
 imports = ['/etc/containerd/conf.d/*.toml']
 [plugins.'io.containerd.cri.v1.images']
 pinned_images.sandbox = '`+lab.SandboxImage+`'
 registry.config_path = '/etc/containerd/certs.d'
 `, 0o644))
-	must(t, h.WriteFile(t.Context(), "/etc/containerd/certs.d/"+lab.RegistryName+"/hosts.toml", "[host.'http://"+lab.RegistryAddress+"']\n", 0o644))
+	expect.NoError(t, h.WriteFile(t.Context(), "/etc/containerd/certs.d/"+lab.RegistryName+"/hosts.toml", "[host.'http://"+lab.RegistryAddress+"']\n", 0o644))
 	on(t, h, `tar -C /usr/local -xzf /root/containerd; install /root/runc /usr/local/bin; mkdir -p /opt/cni/bin; tar -C /opt/cni/bin -xzf /root/cni-plugins
 		printf '[Service]\nType=notify\nDelegate=yes\nKillMode=process\nExecStart=/usr/local/bin/containerd\n' > /lib/systemd/system/containerd.service
 		systemctl start containerd`)
@@ -42,7 +43,7 @@ func daemonOn(t *testing.T, m *machine) {
 	set.Spec.Template.Spec.NodeSelector = map[string]string{corev1.LabelHostname: m.NodeName()}
 	create(t, set)
 	eventually(t, func(ctx context.Context) error {
-		return errors.Join(refresh(ctx, set), unless(set.Status.NumberReady == 1, "the DaemonSet has no Ready pod"))
+		return errors.Join(refresh(ctx, set), expect.That(set.Status.NumberReady == 1, "the DaemonSet has no Ready pod"))
 	})
 }
 
@@ -55,11 +56,11 @@ func TestTheHostsOwnRuntimeIsUsedWithItsCgroupDriverAndLeftWithoutPods(t *testin
 
 	m := machineFor(h)
 	create(t, m)
-	contains(t, awaitReason(t, m, v1alpha3.ReasonPreflightFailed), "runtime.useExisting")
+	expect.Contains(t, awaitReason(t, m, v1alpha3.ReasonPreflightFailed), "runtime.useExisting")
 	edit(t, m, func() { m.Spec.Kubernetes.Runtime = v1alpha3.Runtime{UseExisting: true} })
 	awaitVerified(t, m)
 	equal(t, "what was installed", on(t, h, "ls /opt/machina"), "kubelet")
-	contains(t, on(t, h, "cat /etc/machina/kubelet.yaml"), `"cgroupDriver": "cgroupfs"`)
+	expect.Contains(t, on(t, h, "cat /etc/machina/kubelet.yaml"), `"cgroupDriver": "cgroupfs"`)
 	daemonOn(t, m)
 
 	remove(t, m)
@@ -74,17 +75,17 @@ func TestToolsFindTheRuntimeAndTheirEditsLastThroughARepairAndAnUpgrade(t *testi
 	t.Parallel()
 	// No other test's release has crictl.
 	kubelet, err := r.Mirror.Read(lab.Kubelet, lab.OldKubernetesVersion)
-	must(t, errors.Join(err, r.Mirror.Add(lab.Kubelet, "1.32.99", kubelet), r.PublishCrictl(t.Context(), "1.32.0")))
+	expect.NoError(t, errors.Join(err, r.Mirror.Add(lab.Kubelet, "1.32.99", kubelet), r.PublishCrictl(t.Context(), "1.32.0")))
 	h := newHost(t)
-	must(t, h.Install(t.Context(), lab.NvidiaCTK))
-	must(t, h.WriteFile(t.Context(), "/opt/cni/bin/vlan", "theirs", 0o755))
+	expect.NoError(t, h.Install(t.Context(), lab.NvidiaCTK))
+	expect.NoError(t, h.WriteFile(t.Context(), "/opt/cni/bin/vlan", "theirs", 0o755))
 	m := machineFor(h)
 	m.Spec.Kubernetes.Version = "v1.32.99"
 	create(t, m)
 	awaitVerified(t, m)
 
-	contains(t, on(t, h, "containerd config dump"), "SystemdCgroup = true", lab.SandboxImage)
-	contains(t, on(t, h, "ctr --namespace k8s.io images list --quiet"), lab.SandboxImage)
+	expect.Contains(t, on(t, h, "containerd config dump"), "SystemdCgroup = true", lab.SandboxImage)
+	expect.Contains(t, on(t, h, "ctr --namespace k8s.io images list --quiet"), lab.SandboxImage)
 	equal(t, "crictl", on(t, h, "crictl version 2>&1 | grep -c -e 'RuntimeName:  containerd' -e WARN -e level="), "1")
 	equal(t, "kubelet's config", on(t, h, "stat -c %a /etc/machina/kubelet.yaml"), "600")
 	equal(t, "plugins", on(t, h, "stat -c %F /opt/cni/bin/bridge; cat /opt/cni/bin/vlan"), "regular file\ntheirs")

@@ -25,11 +25,12 @@ import (
 	"k8s.io/client-go/util/keyutil"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 )
 
 func newKey(t *testing.T) *ecdsa.PrivateKey {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	must(t, err)
+	expect.NoError(t, err)
 	return key
 }
 
@@ -41,9 +42,9 @@ func expiredCertificate(t *testing.T, m *machine) string {
 	key := newKey(t)
 	template := &x509.Certificate{SerialNumber: big.NewInt(1), Subject: nodeName(m.Name), NotBefore: time.Now().AddDate(-1, 0, -1), NotAfter: time.Now().AddDate(0, 0, -1)}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	must(t, err)
+	expect.NoError(t, err)
 	keyPEM, err := keyutil.MarshalPrivateKeyToPEM(key)
-	must(t, err)
+	expect.NoError(t, err)
 	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})) + string(keyPEM)
 }
 
@@ -51,7 +52,7 @@ func expiredCertificate(t *testing.T, m *machine) string {
 func answerTo(t *testing.T, as *rest.Config, m *machine, node string, addresses ...net.IP) string {
 	t.Helper()
 	request, err := cert.MakeCSR(newKey(t), new(nodeName(node)), nil, addresses)
-	must(t, err)
+	expect.NoError(t, err)
 	csr := &certificatesv1.CertificateSigningRequest{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}, Spec: certificatesv1.CertificateSigningRequestSpec{
 		Request: request, SignerName: certificatesv1.KubeAPIServerClientKubeletSignerName,
 		Usages: []certificatesv1.KeyUsage{certificatesv1.UsageDigitalSignature, certificatesv1.UsageClientAuth},
@@ -60,14 +61,14 @@ func answerTo(t *testing.T, as *rest.Config, m *machine, node string, addresses 
 		csr.Spec.SignerName, csr.Spec.Usages[1] = certificatesv1.KubeletServingSignerName, certificatesv1.UsageServerAuth
 	}
 	csr, err = kubernetes.NewForConfigOrDie(as).CertificatesV1().CertificateSigningRequests().Create(t.Context(), csr, metav1.CreateOptions{})
-	must(t, err)
+	expect.NoError(t, err)
 	answer := "Pending"
 	eventually(t, func(ctx context.Context) error {
 		warnings, err := events(ctx, m.Name)
 		if err = errors.Join(err, refresh(ctx, csr)); len(csr.Status.Conditions) > 0 {
 			answer = string(csr.Status.Conditions[0].Type)
 		}
-		return errors.Join(err, unless(answer != "Pending" || strings.Contains(warnings, csr.Name), "no answer yet"))
+		return errors.Join(err, expect.That(answer != "Pending" || strings.Contains(warnings, csr.Name), "no answer yet"))
 	})
 	return answer
 }
@@ -84,7 +85,7 @@ func TestATokenAndACertificateAreGoodForOneNodeOnly(t *testing.T) {
 	equal(t, "another node's name", answerTo(t, holder, m, "someone-else"), "Denied")
 	on(t, h, "touch /go")
 	awaitSettled(t, m)
-	must(t, noTokenFor(t.Context(), m))
+	expect.NoError(t, noTokenFor(t.Context(), m))
 
 	node := rest.AnonymousClientConfig(r.Cluster.Config)
 	node.CertData = []byte(on(t, h, "cat /var/lib/kubelet/pki/kubelet-client-current.pem"))
@@ -101,7 +102,7 @@ func TestNoFailingStepLeaksASecret(t *testing.T) {
 	const proxyPassword, tokenFile = "pr0xy-s3cret", "/root/tokens"
 	h := newHost(t)
 	addUser(t, h, "careful", "/bin/bash", "careful ALL=(ALL) ALL")
-	must(t, h.WriteFile(t.Context(), "/root/planted", password+"\n"+proxyPassword+"\n"+string(r.SSHKey), 0o600))
+	expect.NoError(t, h.WriteFile(t.Context(), "/root/planted", password+"\n"+proxyPassword+"\n"+string(r.SSHKey), 0o600))
 	// What fails prints all that it can find, the token included, between control characters.
 	spill := `cat /run/machina/bootstrap.kubeconfig 2>/dev/null | grep -oE '[a-z0-9]{6}\.[a-z0-9]{16}' >> ` + tokenFile + `
 		echo "${BOOTSTRAP_TOKEN:-}" >> ` + tokenFile + `; printf '\033[31m\a'; cat /root/planted ` + tokenFile + `; echo the end`
@@ -132,7 +133,7 @@ func TestNoFailingStepLeaksASecret(t *testing.T) {
 		case i == 0:
 			create(t, m)
 		case step.name == "hook reset":
-			must(t, r.Client.Delete(t.Context(), m))
+			expect.NoError(t, r.Client.Delete(t.Context(), m))
 		default:
 			edit(t, m, func() { m.Annotations[v1alpha3.RetryAnnotation] = step.name })
 		}
@@ -145,16 +146,16 @@ func TestNoFailingStepLeaksASecret(t *testing.T) {
 		fmt.Fprintf(&shown, "%+v %+v\n%s", m.Status, m.Status.Failure, run(t, "machina", "logs", m.Name))
 	}
 	warnings, err := events(t.Context(), m.Name)
-	must(t, err)
+	expect.NoError(t, err)
 	log, err := os.ReadFile(controller.LogFile)
-	must(t, err)
+	expect.NoError(t, err)
 	all := shown.String() + warnings + string(log)
-	contains(t, all, "[redacted]")
-	lacks(t, all, "p@ss", proxyPassword, strings.Split(string(r.SSHKey), "\n")[2], "\x1b", "\a")
+	expect.Contains(t, all, "[redacted]")
+	expect.Lacks(t, all, "p@ss", proxyPassword, strings.Split(string(r.SSHKey), "\n")[2], "\x1b", "\a")
 	tokens := strings.Fields(on(t, h, "cat "+tokenFile))
 	equal(t, "tokens that were spilt", len(tokens) >= 2, true)
 	for _, token := range tokens {
-		lacks(t, all, token[7:])
+		expect.Lacks(t, all, token[7:])
 	}
-	must(t, noTokenFor(t.Context(), m))
+	expect.NoError(t, noTokenFor(t.Context(), m))
 }

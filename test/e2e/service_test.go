@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/lab"
 	"unbounded-kube.io/machina/test/rig"
 )
@@ -42,7 +43,7 @@ func TestAServiceAnswersByNameFromOtherNodesThroughAnUpgradeAndAPatchRun(t *test
 		k.hosts[m.Name], k.machines = h, append(k.machines, m)
 	}
 	create(t, k.pool)
-	must(t, addOns.Await(t.Context(), 4))
+	expect.NoError(t, addOns.Await(t.Context(), 4))
 	awaitSettled(t, outsider)
 	k.settle()
 	slices.SortFunc(k.machines, func(a, b *machine) int { return strings.Compare(a.Name, b.Name) })
@@ -52,7 +53,7 @@ func TestAServiceAnswersByNameFromOtherNodesThroughAnUpgradeAndAPatchRun(t *test
 	before := awaitAnswersFromAll(t, caller, name)
 
 	runAWeek(t, k, restartController)
-	lacks(t, strings.Join(awaitAnswersFromAll(t, caller, name), " "), before...)
+	expect.Lacks(t, strings.Join(awaitAnswersFromAll(t, caller, name), " "), before...)
 
 	noRequestFailed(t, caller, name)
 }
@@ -122,7 +123,7 @@ func awaitAnswersFromAll(t *testing.T, caller *corev1.Pod, app string) (names []
 				names = append(names, pod.Name)
 			}
 		}
-		return errors.Join(listErr, logErr, unless(len(names) == 2, "of %d pods, only %v have answered lately:\n%s", len(pods.Items), names, log))
+		return errors.Join(listErr, logErr, expect.That(len(names) == 2, "of %d pods, only %v have answered lately:\n%s", len(pods.Items), names, log))
 	})
 	return names
 }

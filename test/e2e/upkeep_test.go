@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/lab"
 )
 
@@ -20,7 +21,7 @@ func TestARequiredRebootWaitsForAnInhibitorAndIsNotRepeatedForAMarkerThatStays(t
 	})
 	ignored := keepPodOn(t, m)
 	protect(t, m.Name)
-	contains(t, run(t, "machina", "reboot", m.Name, "--if-required", "--wait"), "no reboot is required")
+	expect.Contains(t, run(t, "machina", "reboot", m.Name, "--if-required", "--wait"), "no reboot is required")
 
 	boot := on(t, h, `echo 'f /run/reboot-required' >/etc/tmpfiles.d/stays.conf; touch /run/reboot-required; echo linux-image >/run/reboot-required.pkgs
 		systemd-run --quiet --unit=backup systemd-inhibit --what=shutdown --who=backup --why="the nightly copy" sleep 600
@@ -41,11 +42,11 @@ func TestARequiredRebootWaitsForAnInhibitorAndIsNotRepeatedForAMarkerThatStays(t
 	equal(t, "cordoned", nodeOf(t, m).Spec.Unschedulable, false)
 
 	on(t, h, "systemctl stop backup")
-	must(t, h.AwaitBoot(t.Context(), strings.TrimSpace(boot)))
+	expect.NoError(t, h.AwaitBoot(t.Context(), strings.TrimSpace(boot)))
 	await(t, m, "through with it", func(s v1alpha3.MachineStatus) bool {
 		return s.Phase == v1alpha3.PhaseReady && strings.Contains(s.Message, "still asks for a reboot")
 	})
-	must(t, refresh(t.Context(), ignored))
+	expect.NoError(t, refresh(t.Context(), ignored))
 	equal(t, "the ignored pod was evicted", ignored.DeletionTimestamp != nil, false)
 }
 
@@ -59,7 +60,7 @@ func TestAHostGoesAwayForARepairAndComesBack(t *testing.T) {
 		{"needs-restarting", "echo Reboot is required to fully utilize these updates.; exit 1", "needs-restarting -r"},
 		{"zypper", "exit 102", "zypper needs-rebooting"},
 	} {
-		must(t, h.WriteFile(t.Context(), "/usr/local/bin/"+c.program, "#!/bin/sh\n"+c.script+"\n", 0o755))
+		expect.NoError(t, h.WriteFile(t.Context(), "/usr/local/bin/"+c.program, "#!/bin/sh\n"+c.script+"\n", 0o755))
 		on(t, h, "ln -sf /bin/true /usr/local/bin/rpm; mkdir -p /var/lib/rpm; touch /var/lib/rpm/rpmdb.sqlite")
 		run(t, "machina", "retry", m.Name)
 		await(t, m, "asking for a reboot", func(s v1alpha3.MachineStatus) bool {
@@ -77,23 +78,23 @@ func TestAHostGoesAwayForARepairAndComesBack(t *testing.T) {
 		_, err := h.Run(ctx, "test -s /var/log/cut")
 		return err
 	})
-	must(t, errors.Join(h.PowerOff(), h.PowerOn(t.Context())))
-	contains(t, runFailing(t, "machina", "run", "--attach", op.Name), "was interrupted")
+	expect.NoError(t, errors.Join(h.PowerOff(), h.PowerOn(t.Context())))
+	expect.Contains(t, runFailing(t, "machina", "run", "--attach", op.Name), "was interrupted")
 	equal(t, "runs", strings.Count(on(t, h, "cat /var/log/cut"), "once"), 1)
-	contains(t, runFailing(t, "machina", "run", m.Name, "--timeout", "1s", "--", "sleep", "170"), "stopped after 1s")
+	expect.Contains(t, runFailing(t, "machina", "run", m.Name, "--timeout", "1s", "--", "sleep", "170"), "stopped after 1s")
 
-	contains(t, run(t, "machina", "service", "stop", m.Name, "--reason", "DIMM, ticket 4411", "--wait"), "OutOfService", "ticket 4411")
-	must(t, isGone(t.Context(), pod))
-	must(t, h.PowerOff())
-	contains(t, run(t, "machina", "run", m.Name, "--", "true"), "Skipped: the Machine is out of service")
+	expect.Contains(t, run(t, "machina", "service", "stop", m.Name, "--reason", "DIMM, ticket 4411", "--wait"), "OutOfService", "ticket 4411")
+	expect.NoError(t, isGone(t.Context(), pod))
+	expect.NoError(t, h.PowerOff())
+	expect.Contains(t, run(t, "machina", "run", m.Name, "--", "true"), "Skipped: the Machine is out of service")
 
 	run(t, "machina", "service", "start", m.Name)
 	awaitReason(t, m, v1alpha3.ReasonUnreachable)
 	equal(t, "cordoned while it is off", nodeOf(t, m).Spec.Unschedulable, true)
-	must(t, h.PowerOn(t.Context()))
-	contains(t, run(t, "machina", "service", "start", m.Name, "--wait"), "verified")
+	expect.NoError(t, h.PowerOn(t.Context()))
+	expect.Contains(t, run(t, "machina", "service", "start", m.Name, "--wait"), "verified")
 	equal(t, "cordoned", nodeOf(t, m).Spec.Unschedulable, false)
-	contains(t, run(t, "machina", "logs", m.Name, "--unit", "kubelet", "--tail", "2000"), "Started kubelet")
+	expect.Contains(t, run(t, "machina", "logs", m.Name, "--unit", "kubelet", "--tail", "2000"), "Started kubelet")
 }
 
 func TestASpareBehindABastionShowsItsHardwareAndLetsTheOperatorIn(t *testing.T) {
@@ -106,13 +107,13 @@ func TestASpareBehindABastionShowsItsHardwareAndLetsTheOperatorIn(t *testing.T) 
 	awaitPhase(t, m, v1alpha3.PhaseAvailable)
 	cpus := strings.TrimSpace(on(t, h, "getconf _NPROCESSORS_ONLN"))
 	equal(t, "CPUs", fmt.Sprint(m.Status.Host.CPUs), cpus)
-	contains(t, run(t, "kubectl", "get", "mach", m.Name, "-o", "wide"), "SERIAL", m.Status.Host.Memory.String())
-	contains(t, run(t, "machina", "status", "-o", "wide"), "SERIAL")
+	expect.Contains(t, run(t, "kubectl", "get", "mach", m.Name, "-o", "wide"), "SERIAL", m.Status.Host.Memory.String())
+	expect.Contains(t, run(t, "machina", "status", "-o", "wide"), "SERIAL")
 
 	equal(t, "what it printed", run(t, "machina", "ssh", m.Name, "--", "sh", "-c", `echo "$(id -un) $0"`, "$HOME"), lab.User+" $HOME\n")
 	_, err := output(t, "machina", "ssh", m.Name, "--", "exit 7")
 	equal(t, "exit code", exitCode(err), 7)
 
 	on(t, h, "rm /etc/ssh/ssh_host_*; ssh-keygen -A; systemctl restart ssh")
-	contains(t, runFailing(t, "machina", "ssh", m.Name, "--", "true"), "machina trust")
+	expect.Contains(t, runFailing(t, "machina", "ssh", m.Name, "--", "true"), "machina trust")
 }

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/lab"
 )
 
@@ -27,7 +28,7 @@ func awaitNoPodOf(t *testing.T, m *machine) {
 	eventually(t, func(ctx context.Context) error {
 		var pods corev1.PodList
 		err := r.Client.List(ctx, &pods, client.MatchingLabels{v1alpha3.VerifyLabel: m.Name})
-		return errors.Join(err, unless(len(pods.Items) == 0, "machina's pod is still there"))
+		return errors.Join(err, expect.That(len(pods.Items) == 0, "machina's pod is still there"))
 	})
 }
 
@@ -39,9 +40,9 @@ func TestAPauseImageThatCannotBePulledIsRolledBackAndReachesOneMember(t *testing
 	const missing = lab.RegistryName + "/pause:missing"
 	k.change(func(s *v1alpha3.MachinePoolSpec) { s.Template.Runtime.SandboxImage = missing })
 	first, second := k.awaitRollBack()
-	contains(t, first.Status.Message, "rolled back", missing, "not found")
+	expect.Contains(t, first.Status.Message, "rolled back", missing, "not found")
 	equal(t, "verified again", meta.IsStatusConditionTrue(first.Status.Conditions, v1alpha3.ConditionVerified), true)
-	contains(t, awaitReason(t, second, v1alpha3.ReasonRolledBack), "broke Machine "+first.Name)
+	expect.Contains(t, awaitReason(t, second, v1alpha3.ReasonRolledBack), "broke Machine "+first.Name)
 	_, touched := disruptions()
 	equal(t, "members touched", len(touched), 1)
 	for _, pod := range pods {
@@ -57,8 +58,8 @@ func TestAClosedKubeletPortIsNamedAndHoldsNothing(t *testing.T) {
 	m := machineFor(h)
 	create(t, m)
 	awaitSettled(t, m)
-	contains(t, awaitReason(t, m, v1alpha3.ReasonKubeletUnreachable), "port 10250")
-	contains(t, run(t, "machina", "status"), "port 10250")
+	expect.Contains(t, awaitReason(t, m, v1alpha3.ReasonKubeletUnreachable), "port 10250")
+	expect.Contains(t, run(t, "machina", "status"), "port 10250")
 
 	on(t, h, "nft delete table inet wall")
 	run(t, "machina", "retry", m.Name)
@@ -72,7 +73,7 @@ func awaitWarning(t *testing.T, m *machine, parts ...string) {
 	t.Helper()
 	run(t, "machina", "retry", m.Name)
 	await(t, m, "warning of "+parts[0], func(s v1alpha3.MachineStatus) bool { return strings.Contains(s.Message, parts[0]) })
-	contains(t, m.Status.Message, parts...)
+	expect.Contains(t, m.Status.Message, parts...)
 }
 
 func TestAnInspectionChecksWhatIsInForce(t *testing.T) {
@@ -92,7 +93,7 @@ func TestAnInspectionChecksWhatIsInForce(t *testing.T) {
 	on(t, h, `ip address del "$1/16" dev eth1; ip address add "$2/16" dev eth1`, h.SecondIP, moved)
 	run(t, "machina", "retry", m.Name)
 	eventually(t, func(context.Context) error {
-		return unless(addresses() == moved+" fd00::7", "the Node has %s", addresses())
+		return expect.That(addresses() == moved+" fd00::7", "the Node has %s", addresses())
 	})
 	runsPods(t, m) // the log comes from the new address, under a new certificate
 	kubelet, containerd := services(t, h)
@@ -124,7 +125,7 @@ func TestAnInspectionChecksWhatIsInForce(t *testing.T) {
 func TestASmallHostIsWarnedAndAHookMayRunAptBesideNeedrestart(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
-	must(t, h.InstallNeedrestart(t.Context()))
+	expect.NoError(t, h.InstallNeedrestart(t.Context()))
 	on(t, h, `echo '$nrconf{restart} = "a";' > /etc/needrestart/conf.d/auto.conf
 		mkdir -p /root/empty/DEBIAN; printf 'Package: empty\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: none\n' > /root/empty/DEBIAN/control
 		dpkg-deb --build /root/empty; for program in getconf nft iptables; do mv "$(command -v $program)" /root; done`)
@@ -136,6 +137,6 @@ func TestASmallHostIsWarnedAndAHookMayRunAptBesideNeedrestart(t *testing.T) {
 	create(t, m)
 	awaitVerified(t, m)
 	equal(t, "the hook", on(t, h, "cat /root/hook"), "began\nended")
-	contains(t, run(t, "machina", "logs", m.Name), "needrestart is suspended")
+	expect.Contains(t, run(t, "machina", "logs", m.Name), "needrestart is suspended")
 	awaitEvent(t, m.Name, `HostWarning: \[PacketFilter\]`)
 }

@@ -21,6 +21,7 @@ import (
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/reconcile/forecast"
+	"unbounded-kube.io/machina/test/expect"
 )
 
 // gitRack is a rack whose pool is kept in a file, as it would be in git.
@@ -38,14 +39,14 @@ func (k *gitRack) write(change func(*v1alpha3.MachinePoolSpec)) {
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha3.GroupVersion.String(), Kind: "MachinePool"},
 		ObjectMeta: metav1.ObjectMeta{Name: k.pool.Name, Labels: map[string]string{"repo": k.pool.Name}}, Spec: k.spec,
 	})
-	must(k.T, errors.Join(err, os.WriteFile(k.file, text, 0o600)))
+	expect.NoError(k.T, errors.Join(err, os.WriteFile(k.file, text, 0o600)))
 }
 
 // plan returns what machina plan prints about the file, and checks its exit code.
 func (k *gitRack) plan(wantCode int, flags ...string) string {
 	k.Helper()
 	config, err := r.WriteConfig(sharedConfig)
-	must(k.T, err)
+	expect.NoError(k.T, err)
 	out, err := output(k.T, "machina", append([]string{"plan", "-f", k.file, "--config", config}, flags...)...)
 	if code := exitCode(err); code != wantCode {
 		k.Fatalf("machina plan exited with %d, want %d:\n%s", code, wantCode, out)
@@ -64,12 +65,12 @@ func exitCode(err error) int {
 func (k *gitRack) merge(change func(*v1alpha3.MachinePoolSpec)) (plan forecast.Plan, wentAsPlanned func()) {
 	k.Helper()
 	k.write(change)
-	must(k.T, json.Unmarshal([]byte(k.plan(1, "-o", "json")), &plan))
+	expect.NoError(k.T, json.Unmarshal([]byte(k.plan(1, "-o", "json")), &plan))
 	plan.Machines = slices.DeleteFunc(plan.Machines, func(m forecast.Machine) bool { return m.Pool != k.pool.Name })
 	equal(k.T, "Machines in the plan", len(plan.Machines), len(k.machines))
 	before, cordoned := map[string]int{}, map[string]bool{}
 	for _, m := range k.machines {
-		must(k.T, refresh(k.Context(), m))
+		expect.NoError(k.T, refresh(k.Context(), m))
 		before[m.Name] = len(m.Status.History)
 	}
 	stop := follow(k.T, &corev1.NodeList{}, func(n *corev1.Node, _ bool) { cordoned[n.Name] = cordoned[n.Name] || n.Spec.Unschedulable })
@@ -79,7 +80,7 @@ func (k *gitRack) merge(change func(*v1alpha3.MachinePoolSpec)) (plan forecast.P
 		stop()
 		for _, planned := range plan.Machines {
 			m := &machine{ObjectMeta: metav1.ObjectMeta{Name: planned.Name}}
-			must(k.T, refresh(k.Context(), m))
+			expect.NoError(k.T, refresh(k.Context(), m))
 			var want, got []string
 			for _, step := range planned.Steps {
 				want = append(want, step.Summary)
@@ -121,15 +122,15 @@ func runAWeek(t *testing.T, pool *rack, restartController func()) {
 
 	controller.Stop()
 	other := filepath.Join(t.TempDir(), "other.yaml")
-	must(t, os.WriteFile(other, []byte(`{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "left", "labels": {"repo": "`+k.pool.Name+`"}}}`), 0o600))
-	contains(t, runFailing(t, "kubectl", "apply", "-f", other, "--prune", "-l", "repo="+k.pool.Name, "--prune-allowlist=unbounded-kube.io/v1alpha3/MachinePool"), "deletionProtection")
-	must(t, refresh(t.Context(), k.pool))
+	expect.NoError(t, os.WriteFile(other, []byte(`{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "left", "labels": {"repo": "`+k.pool.Name+`"}}}`), 0o600))
+	expect.Contains(t, runFailing(t, "kubectl", "apply", "-f", other, "--prune", "-l", "repo="+k.pool.Name, "--prune-allowlist=unbounded-kube.io/v1alpha3/MachinePool"), "deletionProtection")
+	expect.NoError(t, refresh(t.Context(), k.pool))
 	equal(t, "the pool is being deleted", k.pool.DeletionTimestamp != nil, false)
 	restartController()
 }
 
 func (k *gitRack) refusesWhatCannotWork() {
-	contains(k.T, k.plan(0), "change none")
+	expect.Contains(k.T, k.plan(0), "change none")
 	good := *k.spec.DeepCopy()
 	for says, change := range map[string]func(*v1alpha3.KubernetesSpec){
 		"newer than": func(s *v1alpha3.KubernetesSpec) { s.Version = "v1.99.0" },
@@ -139,13 +140,13 @@ func (k *gitRack) refusesWhatCannotWork() {
 		},
 	} {
 		k.write(func(s *v1alpha3.MachinePoolSpec) { change(&s.Template) })
-		contains(k.T, k.plan(2), "Refused:", says)
+		expect.Contains(k.T, k.plan(2), "Refused:", says)
 		k.spec = *good.DeepCopy()
 	}
 	pod := keepPodOn(k.T, k.machines[0])
 	budget := protect(k.T, k.machines[0].Name)
 	k.write(func(s *v1alpha3.MachinePoolSpec) { s.Template.Version = newVersion })
-	contains(k.T, k.plan(1), "Blocked:", pod.Name+" is held by disruption budget "+budget.Name)
+	expect.Contains(k.T, k.plan(1), "Blocked:", pod.Name+" is held by disruption budget "+budget.Name)
 	remove(k.T, pod)
 	k.spec = good
 }
@@ -157,10 +158,10 @@ func (k *gitRack) upgradesInItsWindow() {
 		s.Template.NodeLabels["week"] = "one"
 	})
 	for i, m := range k.machines {
-		contains(k.T, awaitReason(k.T, m, v1alpha3.ReasonWaitingForWindow), "next maintenance window")
+		expect.Contains(k.T, awaitReason(k.T, m, v1alpha3.ReasonWaitingForWindow), "next maintenance window")
 		steps := plan.Machines[i].Steps
 		equal(k.T, "the window in the plan and in status", steps[len(steps)-1].NotBefore.Equal(m.Status.NextWindow.Time), true)
-		contains(k.T, on(k.T, k.hosts[m.Name], "ls /opt/machina/kubelet"), strings.TrimPrefix(newVersion, "v"))
+		expect.Contains(k.T, on(k.T, k.hosts[m.Name], "ls /opt/machina/kubelet"), strings.TrimPrefix(newVersion, "v"))
 		equal(k.T, "kubelet before the window", nodeOf(k.T, m).Status.NodeInfo.KubeletVersion, oldVersion)
 	}
 
@@ -175,7 +176,7 @@ func (k *gitRack) upgradesInItsWindow() {
 	}
 	k.settle()
 	wentAsPlanned()
-	contains(k.T, run(k.T, "machina", "status", k.machines[0].Name), "kubelet "+oldVersion+" → "+newVersion+", ", " CPUs")
+	expect.Contains(k.T, run(k.T, "machina", "status", k.machines[0].Name), "kubelet "+oldVersion+" → "+newVersion+", ", " CPUs")
 
 	_, wentAsPlanned = k.merge(func(s *v1alpha3.MachinePoolSpec) { s.Template.MaxPods = 99 })
 	k.settle()
@@ -193,7 +194,7 @@ func (k *gitRack) isPatchedOnce(restartController func()) {
 	var out strings.Builder
 	cmd := r.Command(k.Context(), "machina", "run", "--name", "patch", "--pool", k.pool.Name, "--drain", "--reboot", "IfRequired", "--", patch)
 	cmd.Stdout, cmd.Stderr = &out, &out
-	must(k.T, cmd.Start())
+	expect.NoError(k.T, cmd.Start())
 	cleanUp(k.T, &v1alpha3.MachineOperation{ObjectMeta: metav1.ObjectMeta{Name: "patch"}})
 	waiting := maps.Clone(k.hosts)
 	for turn := range len(k.hosts) {
@@ -217,11 +218,11 @@ func (k *gitRack) isPatchedOnce(restartController func()) {
 	if err := cmd.Wait(); err != nil {
 		k.Fatalf("machina run: %v\n%s", err, &out)
 	}
-	contains(k.T, out.String(), "[####################] 3/3")
+	expect.Contains(k.T, out.String(), "[####################] 3/3")
 	for name, h := range k.hosts {
-		contains(k.T, out.String(), name+" | patching "+name, name+": Succeeded: rebooted")
+		expect.Contains(k.T, out.String(), name+" | patching "+name, name+": Succeeded: rebooted")
 		equal(k.T, "what ran on "+name, strings.Join(strings.Fields(on(k.T, h, "cat /var/log/week")), " "), "AfterDrain patch BeforeUncordon")
-		lacks(k.T, on(k.T, h, "cat /proc/sys/kernel/random/boot_id"), boots[name])
+		expect.Lacks(k.T, on(k.T, h, "cat /proc/sys/kernel/random/boot_id"), boots[name])
 	}
 }
 
@@ -239,6 +240,6 @@ func (k *gitRack) stopsAtAFailingScript() {
 		}
 	}
 	equal(k.T, "hosts that ran it", len(tried), 1)
-	contains(k.T, out, "stopped at "+tried[0]+", with 2 not begun: the script exited with 100: no such package")
-	contains(k.T, run(k.T, "machina", "logs", tried[0], "--operation", "fails"), "no such package\n==> Failed")
+	expect.Contains(k.T, out, "stopped at "+tried[0]+", with 2 not begun: the script exited with 100: no such package")
+	expect.Contains(k.T, run(k.T, "machina", "logs", tried[0], "--operation", "fails"), "no such package\n==> Failed")
 }

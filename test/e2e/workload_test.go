@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/lab"
 )
 
@@ -32,7 +33,7 @@ func keepPodOn(t *testing.T, m *machine, change ...func(*corev1.PodSpec)) *corev
 	}
 	create(t, pod)
 	eventually(t, func(ctx context.Context) error {
-		return errors.Join(refresh(ctx, pod), unless(podIsReady(pod), "the pod is %s", pod.Status.Phase))
+		return errors.Join(refresh(ctx, pod), expect.That(podIsReady(pod), "the pod is %s", pod.Status.Phase))
 	})
 	return pod
 }
@@ -49,7 +50,7 @@ func podIsReady(pod *corev1.Pod) bool {
 func stillRuns(t *testing.T, pod *corev1.Pod) {
 	t.Helper()
 	container := pod.Status.ContainerStatuses[0].ContainerID
-	must(t, refresh(t.Context(), pod))
+	expect.NoError(t, refresh(t.Context(), pod))
 	if now := pod.Status.ContainerStatuses[0]; now.ContainerID != container || now.State.Running == nil || pod.DeletionTimestamp != nil {
 		t.Fatalf("the pod was disturbed: %+v", now)
 	}
@@ -80,7 +81,7 @@ func deploy(t *testing.T, app string, nodes map[string]string) (fewestReady func
 	create(t, d)
 	protect(t, app)
 	eventually(t, func(ctx context.Context) error {
-		return errors.Join(refresh(ctx, d), unless(d.Status.ReadyReplicas == 2, "%d pods are Ready", d.Status.ReadyReplicas))
+		return errors.Join(refresh(ctx, d), expect.That(d.Status.ReadyReplicas == 2, "%d pods are Ready", d.Status.ReadyReplicas))
 	})
 	ready, fewest, seenBoth := map[string]bool{}, 2, false
 	stop := follow(t, &corev1.PodList{}, func(pod *corev1.Pod, gone bool) {
@@ -107,7 +108,7 @@ func fromCache() client.ListOption {
 func follow[T client.Object](t *testing.T, list client.ObjectList, see func(o T, gone bool), options ...client.ListOption) (stop func()) {
 	t.Helper()
 	w, err := r.Client.Watch(t.Context(), list, append(options, fromCache())...)
-	must(t, err)
+	expect.NoError(t, err)
 	var done sync.WaitGroup
 	done.Go(func() {
 		for event := range w.ResultChan() {

@@ -12,6 +12,7 @@ import (
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/aks"
 	"unbounded-kube.io/machina/internal/goal"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/fakeaks"
 )
 
@@ -25,14 +26,14 @@ func startFor(t *testing.T, cluster *fakeaks.Cluster, keys string) *running {
 	text := "requeue: {ready: 200ms, failed: 200ms}\naks: {clusterID: " + fakeaks.ClusterID + ", agentPool: flex, " + keys + "}"
 	cfg := configWith(t, text)
 	client, err := cluster.Client(cfg.AKS)
-	must(t, err)
+	expect.NoError(t, err)
 	return startController(t, text, aks.Registrar(client, cfg))
 }
 
 // asFirstRelease leaves a Machine as the first release did: with these fields in status.aks, and no annotation.
 func asFirstRelease(t *testing.T, m *v1alpha3.Machine, status string) {
 	patch(t, m, `{"metadata":{"annotations":{"`+v1alpha3.AKSAnnotation+`":null}}}`)
-	must(t, f.Client.Status().Patch(t.Context(), m, mergePatch(`{"status":{"aks":`+status+`}}`)))
+	expect.NoError(t, f.Client.Status().Patch(t.Context(), m, mergePatch(`{"status":{"aks":`+status+`}}`)))
 }
 
 func named(name string) func(*v1alpha3.Machine) {
@@ -71,7 +72,7 @@ func TestAtTheJoinTheMachinesOwnSpecRulesInAKS(t *testing.T) {
 
 	patch(t, machines[1], `{"spec":{"deletionPolicy":"Orphan"}}`)
 	for i, stays := range []bool{false, true} {
-		must(t, f.Client.Delete(t.Context(), machines[i]))
+		expect.NoError(t, f.Client.Delete(t.Context(), machines[i]))
 		awaitGone(t, machines[i])
 		if held, _ := cluster.Machine("flex/" + machines[i].Name); (held.ETag != nil) != stays {
 			t.Errorf("%s is still in AKS: %v", machines[i].Name, !stays)
@@ -169,7 +170,7 @@ func TestANameThatAKSRefusesIsChangedUnlessItIsRegistered(t *testing.T) {
 		if held, _ := cluster.Machine("flex/" + name); held.ETag == nil || !strings.HasPrefix(name, want) {
 			t.Errorf("%s is registered as %+v, want %s", m.Name, m.Status.AKS, want)
 		}
-		must(t, f.Client.Delete(t.Context(), m))
+		expect.NoError(t, f.Client.Delete(t.Context(), m))
 		awaitGone(t, m)
 		if held, _ := cluster.Machine("flex/" + name); held.ETag != nil {
 			t.Errorf("%s is still in AKS", name)
@@ -227,7 +228,7 @@ func TestAGoalFromAKSSurvivesARestoreWithoutStatus(t *testing.T) {
 	awaitSettled(t, machines...)
 	c.stop()
 	for _, m := range machines {
-		must(t, f.Client.Status().Patch(t.Context(), m, mergePatch(`{"status":null}`)))
+		expect.NoError(t, f.Client.Status().Patch(t.Context(), m, mergePatch(`{"status":null}`)))
 		// The goal must not depend on Azure's answering.
 		cluster.Refuse("flex/"+m.Name, slices.Repeat([]int{http.StatusServiceUnavailable}, 10000)...)
 	}
@@ -268,6 +269,6 @@ func TestARegisteredMachineCanBeDeletedOnceAKSIsOutOfTheConfig(t *testing.T) {
 	awaitSettled(t, machines...)
 	c.stop()
 	startController(t, "", aks.Disabled())
-	must(t, f.Client.Delete(t.Context(), machines[0]))
+	expect.NoError(t, f.Client.Delete(t.Context(), machines[0]))
 	awaitGone(t, machines[0])
 }

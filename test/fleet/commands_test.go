@@ -16,6 +16,7 @@ import (
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/cli"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/fleet"
 	"unbounded-kube.io/machina/test/lab"
 	"unbounded-kube.io/machina/test/rig"
@@ -44,14 +45,14 @@ func (c *command) output() string {
 
 func (c *command) awaitOutput(t *testing.T, text string) {
 	t.Helper()
-	must(t, rig.Await(t.Context(), func(context.Context) error {
-		return unless(strings.Contains(c.output(), text), "no %q in:\n%s", text, c.output())
+	expect.NoError(t, rig.Await(t.Context(), func(context.Context) error {
+		return expect.That(strings.Contains(c.output(), text), "no %q in:\n%s", text, c.output())
 	}))
 }
 
 func file(t *testing.T, content []byte) string {
 	path := filepath.Join(t.TempDir(), "file")
-	must(t, os.WriteFile(path, content, 0o600))
+	expect.NoError(t, os.WriteFile(path, content, 0o600))
 	return path
 }
 
@@ -73,26 +74,19 @@ func machina(t *testing.T, args ...string) (string, error) {
 	return c.output(), err
 }
 
-func wantError(t *testing.T, err error, text string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), text) {
-		t.Errorf("got %v, want an error with %q", err, text)
-	}
-}
-
 func TestKubeconfigAndContextChooseTheCluster(t *testing.T) {
 	config, err := clientcmd.Load(f.Env.KubeConfig)
-	must(t, err)
+	expect.NoError(t, err)
 	working := config.CurrentContext
 	config.Clusters["closed"] = &clientcmdapi.Cluster{Server: "https://127.0.0.1:0"}
 	config.Contexts["closed"], config.CurrentContext = &clientcmdapi.Context{Cluster: "closed", AuthInfo: config.Contexts[working].AuthInfo}, "closed"
 	text, err := clientcmd.Write(*config)
-	must(t, err)
+	expect.NoError(t, err)
 
 	_, err = machina(t, "status", "--kubeconfig", file(t, text))
-	wantError(t, err, "reach the cluster at https://127.0.0.1:0")
+	expect.Error(t, err, "reach the cluster at https://127.0.0.1:0")
 	_, err = machina(t, "status", "--kubeconfig", file(t, text), "--context", working)
-	must(t, err)
+	expect.NoError(t, err)
 }
 
 func TestAJoinIsFollowedInItsLogAndInTheStatus(t *testing.T) {
@@ -101,27 +95,27 @@ func TestAJoinIsFollowedInItsLogAndInTheStatus(t *testing.T) {
 	status := startMachina(ctx, t, "status", "--watch")
 	status.awaitOutput(t, "Machines: none")
 	h, err := f.AddHost(fleet.HostOptions{Install: time.Second})
-	must(t, err)
+	expect.NoError(t, err)
 	m := fleet.Machine("followed", h.Addr())
-	must(t, f.Client.Create(ctx, m))
+	expect.NoError(t, f.Client.Create(ctx, m))
 	_, err = machina(t, "logs", m.Name)
-	wantError(t, err, "it has no status yet")
+	expect.Error(t, err, "it has no status yet")
 	logs := startMachina(ctx, t, "logs", m.Name, "--follow")
 
 	startController(t, "")
-	must(t, <-logs.ended)
+	expect.NoError(t, <-logs.ended)
 	if out := logs.output(); strings.Count(out, "==> deliver\n") != 1 || !strings.HasSuffix(out, "==> done\n") {
 		t.Errorf("the log is not there once and whole:\n%s", out)
 	}
 	status.awaitOutput(t, "Machines: 1 Ready")
 	interrupt()
-	must(t, <-status.ended)
+	expect.NoError(t, <-status.ended)
 }
 
 func TestAWaitEndsAtItsTimeout(t *testing.T) {
 	t.Cleanup(func() { sweep(t) })
 	_, err := machina(t, "create", "machine", "unseen", "--host", "127.0.0.1", "--ssh-key", file(t, f.Key.PEM), "--wait", "--timeout", "2s")
-	wantError(t, err, "still waiting after 2s")
+	expect.Error(t, err, "still waiting after 2s")
 }
 
 func TestTrustAsksUnlessItIsToldYes(t *testing.T) {
@@ -131,15 +125,15 @@ func TestTrustAsksUnlessItIsToldYes(t *testing.T) {
 	})
 	await(t, "refused", func(s v1alpha3.MachineStatus) bool { return s.SSH.Offered != nil }, machines...)
 	_, err := machina(t, "trust", machines[0].Name)
-	wantError(t, err, "nothing was changed")
+	expect.Error(t, err, "nothing was changed")
 	_, err = machina(t, "trust", machines[0].Name, "--yes")
-	must(t, err)
+	expect.NoError(t, err)
 	awaitSettled(t, machines...)
 }
 
 func TestChecksAndTheVersionCanBePrintedAsData(t *testing.T) {
 	h, err := f.AddHost(fleet.HostOptions{})
-	must(t, err)
+	expect.NoError(t, err)
 	config := file(t, []byte(f.ConfigText))
 	for key, args := range map[string][]string{
 		"version":     {"version"},
@@ -158,25 +152,25 @@ func TestABundleIsOfTheArchitectureThatIsAskedFor(t *testing.T) {
 	other := map[string]string{"amd64": "arm64", "arm64": "amd64"}[runtime.GOARCH]
 	args := []string{"bundle", t.TempDir(), "--version", lab.KubernetesVersion, "--config", file(t, []byte(f.ConfigText)), "--arch"}
 	_, err := machina(t, append(args, runtime.GOARCH)...)
-	must(t, err)
+	expect.NoError(t, err)
 	_, err = machina(t, append(args, other)...)
-	wantError(t, err, other) // which the mirror lacks
+	expect.Error(t, err, other) // which the mirror lacks
 }
 
 func TestTheConfigChoosesTheRuntimesVersions(t *testing.T) {
 	for _, key := range []string{"containerd", "runc", "cniPlugins"} {
 		config := strings.Replace(f.ConfigText, "artifacts: {", "artifacts: {"+key+": 9.8.7, ", 1)
 		_, err := machina(t, "bundle", t.TempDir(), "--version", lab.KubernetesVersion, "--arch", runtime.GOARCH, "--config", file(t, []byte(config)))
-		wantError(t, err, "9.8.7") // which the mirror lacks
+		expect.Error(t, err, "9.8.7") // which the mirror lacks
 	}
 }
 
 func TestCheckAndJoinJudgeTheVersionOfTheirFlag(t *testing.T) {
 	startController(t, "")
 	h, err := f.AddHost(fleet.HostOptions{})
-	must(t, err)
+	expect.NoError(t, err)
 	for _, command := range []string{"check", "join"} {
 		_, err := machina(t, command, h.Addr(), "--ssh-key", file(t, f.Key.PEM), "--config", file(t, []byte(f.ConfigText)), "--version", "1.99.0")
-		wantError(t, err, "1.99.0")
+		expect.Error(t, err, "1.99.0")
 	}
 }

@@ -17,6 +17,7 @@ import (
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/fleet"
 )
 
@@ -25,7 +26,7 @@ func TestMaxConcurrentReconcilesIsTheNumberOfWorkers(t *testing.T) {
 	_, machines := add(t, "worked", 1)
 	awaitSettled(t, machines...)
 	families, err := ctrlmetrics.Registry.Gather()
-	must(t, err)
+	expect.NoError(t, err)
 	workers := map[string]float64{}
 	for _, family := range families {
 		for _, metric := range family.GetMetric() {
@@ -41,7 +42,7 @@ func TestMaxConcurrentReconcilesIsTheNumberOfWorkers(t *testing.T) {
 
 func TestReleaseFilesAreKeptInTheCacheDir(t *testing.T) {
 	cache := filepath.Join(f.Dir, "cache")
-	must(t, os.RemoveAll(cache))
+	expect.NoError(t, os.RemoveAll(cache))
 	startController(t, "")
 	_, machines := add(t, "cached", 1)
 	awaitSettled(t, machines...)
@@ -65,7 +66,7 @@ func TestALeaderIsElectedIfTheConfigAsksAndAlwaysInAPod(t *testing.T) {
 			_, machines := add(t, "led", 1)
 			awaitSettled(t, machines...)
 			var lease coordinationv1.Lease
-			must(t, client.IgnoreNotFound(f.Client.Get(t.Context(), client.ObjectKey{Namespace: v1alpha3.Namespace, Name: v1alpha3.LeaderLease}, &lease)))
+			expect.NoError(t, client.IgnoreNotFound(f.Client.Get(t.Context(), client.ObjectKey{Namespace: v1alpha3.Namespace, Name: v1alpha3.LeaderLease}, &lease)))
 			if holder := ptr.Deref(lease.Spec.HolderIdentity, ""); (holder != "") != c.elects {
 				t.Errorf("the lease is held by %q", holder)
 			}
@@ -76,7 +77,7 @@ func TestALeaderIsElectedIfTheConfigAsksAndAlwaysInAPod(t *testing.T) {
 // stalling listens on loopback, sends the greeting and then nothing.
 func stalling(t *testing.T, greeting string) (address string) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() { listener.Close() })
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
@@ -91,8 +92,8 @@ func stalling(t *testing.T, greeting string) (address string) {
 func TestAStalledHostIsGivenUpAndTriedAgainWhenTheConfigSays(t *testing.T) {
 	startController(t, "tcpProbeTimeout: 2s\nsshConnectTimeout: 3s\nrequeue: {pending: 100h}")
 	silent, slow := fleet.Machine("silent", stalling(t, "")), fleet.Machine("slow", stalling(t, "SSH-2.0-slow\r\n"))
-	must(t, f.Client.Create(t.Context(), silent))
-	must(t, f.Client.Create(t.Context(), slow))
+	expect.NoError(t, f.Client.Create(t.Context(), silent))
+	expect.NoError(t, f.Client.Create(t.Context(), slow))
 	for m, want := range map[*v1alpha3.Machine]string{silent: "sends nothing within 2s", slow: "does not finish the SSH login within 3s"} {
 		await(t, "given up", func(s v1alpha3.MachineStatus) bool { return s.Failure != nil }, m)
 		if s := m.Status; !strings.Contains(s.Message, want) || time.Until(s.NextAttemptTime.Time) < 9*time.Hour {
@@ -110,8 +111,8 @@ func TestAForcedDrainGoesOnAfterTheConfigsDrainTimeout(t *testing.T) {
 		ObjectMeta: metav1.ObjectMeta{Namespace: "default", GenerateName: "lingering-"},
 		Spec:       corev1.PodSpec{NodeName: machines[0].Name, Containers: []corev1.Container{{Name: "a", Image: "a"}}},
 	}
-	must(t, f.Client.Create(t.Context(), pod))
-	must(t, f.Client.Delete(t.Context(), machines[0]))
+	expect.NoError(t, f.Client.Create(t.Context(), pod))
+	expect.NoError(t, f.Client.Delete(t.Context(), machines[0]))
 	awaitGone(t, machines[0])
-	must(t, f.Client.Delete(t.Context(), pod, client.GracePeriodSeconds(0)))
+	expect.NoError(t, f.Client.Delete(t.Context(), pod, client.GracePeriodSeconds(0)))
 }

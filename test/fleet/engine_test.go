@@ -13,6 +13,7 @@ import (
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/provision/hostrecord"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/fleet"
 	"unbounded-kube.io/machina/test/rig"
 )
@@ -23,7 +24,7 @@ func says(text string) func(v1alpha3.MachineStatus) bool {
 
 func nodeUID(t *testing.T, m *v1alpha3.Machine) types.UID {
 	node := &corev1.Node{}
-	must(t, f.Client.Get(t.Context(), client.ObjectKey{Name: m.Name}, node))
+	expect.NoError(t, f.Client.Get(t.Context(), client.ObjectKey{Name: m.Name}, node))
 	return node.UID
 }
 
@@ -55,7 +56,7 @@ func TestAStatusFromTheMiddleOfAFinishedRepaveWipesNothing(t *testing.T) {
 	c.stop()
 	await(t, "repaved", repaved, m)
 	m.Status = old
-	must(t, f.Client.Status().Update(t.Context(), m))
+	expect.NoError(t, f.Client.Status().Update(t.Context(), m))
 	c = startController(t, "")
 	await(t, "repaved", repaved, m)
 	if writes := strings.Join(c.takeWrites(), "\n"); nodeUID(t, m) != node || strings.Contains(writes, "/nodes/") {
@@ -88,14 +89,14 @@ func TestAPolicyThatRefusesChangesToNodesIsNamedAndStatusGoesOn(t *testing.T) {
 	binding := &admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: name, Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
 		PolicyName: name.Name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
 	}}
-	must(t, f.Client.Create(t.Context(), &admissionv1.ValidatingAdmissionPolicy{ObjectMeta: name, Spec: admissionv1.ValidatingAdmissionPolicySpec{
+	expect.NoError(t, f.Client.Create(t.Context(), &admissionv1.ValidatingAdmissionPolicy{ObjectMeta: name, Spec: admissionv1.ValidatingAdmissionPolicySpec{
 		MatchConstraints: &admissionv1.MatchResources{ResourceRules: []admissionv1.NamedRuleWithOperations{{RuleWithOperations: rule}}},
 		Validations:      []admissionv1.Validation{{Expression: "object.metadata.name != '" + m.Name + "'", Message: "leave it alone"}},
 	}}))
-	must(t, f.Client.Create(t.Context(), binding))
-	must(t, rig.Await(t.Context(), func(ctx context.Context) error {
+	expect.NoError(t, f.Client.Create(t.Context(), binding))
+	expect.NoError(t, rig.Await(t.Context(), func(ctx context.Context) error {
 		err := f.Client.Patch(ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: m.Name}}, mergePatch(`{"metadata":{"labels":{"a":"b"}}}`), client.DryRunAll)
-		return unless(err != nil, "the policy is not in force yet")
+		return expect.That(err != nil, "the policy is not in force yet")
 	}))
 
 	patch(t, m, `{"spec":{"kubernetes":{"nodeLabels":{"rack":"1"}}}}`)
@@ -103,6 +104,6 @@ func TestAPolicyThatRefusesChangesToNodesIsNamedAndStatusGoesOn(t *testing.T) {
 	heartbeat(t, m, corev1.ConditionUnknown)
 	await(t, "Degraded", func(s v1alpha3.MachineStatus) bool { return s.Phase == v1alpha3.PhaseDegraded }, m)
 	heartbeat(t, m, corev1.ConditionTrue)
-	must(t, f.Client.Delete(t.Context(), binding))
+	expect.NoError(t, f.Client.Delete(t.Context(), binding))
 	awaitSettled(t, m)
 }

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/fleet"
 	"unbounded-kube.io/machina/test/rig"
 )
@@ -23,7 +24,7 @@ import (
 func heartbeat(t *testing.T, m *v1alpha3.Machine, ready corev1.ConditionStatus) {
 	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: m.Name}}
 	text := fmt.Sprintf(`{"status":{"conditions":[{"type":"Ready","status":%q,"lastHeartbeatTime":%q}]}}`, ready, metav1.Now().AddDate(0, 0, 1).UTC().Format("2006-01-02T15:04:05Z"))
-	must(t, f.Client.Status().Patch(t.Context(), node, mergePatch(text)))
+	expect.NoError(t, f.Client.Status().Patch(t.Context(), node, mergePatch(text)))
 }
 
 func TestASettledFleetCausesNoWritesAndAnotherJoinTouchesNoOtherHost(t *testing.T) {
@@ -61,7 +62,7 @@ func TestLooksAtASettledHostWriteNothing(t *testing.T) {
 	awaitSettled(t, machines...)
 	looks := func(n int) {
 		n += logins(hosts...)
-		must(t, rig.Await(t.Context(), func(context.Context) error { return unless(logins(hosts...) >= n, "too few looks") }))
+		expect.NoError(t, rig.Await(t.Context(), func(context.Context) error { return expect.That(logins(hosts...) >= n, "too few looks") }))
 	}
 	looks(10)
 	c.takeWrites()
@@ -84,7 +85,7 @@ func TestJoinsBeyondTheLimitQueueAndAllFinish(t *testing.T) {
 // mostAtOnce follows every status, and returns a function that gives the most Machines that were like that at once.
 func mostAtOnce(t *testing.T, is func(v1alpha3.MachineStatus) bool) (stop func() int) {
 	w, err := f.Watcher.Watch(t.Context(), &v1alpha3.MachineList{}, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
-	must(t, err)
+	expect.NoError(t, err)
 	result := make(chan int, 1)
 	go func() {
 		now, most := map[string]bool{}, 0
@@ -132,9 +133,9 @@ func TestANodeThatIsDownIsNamedByWhoeverWaitsAndWaitsForNoneThatIsHealthy(t *tes
 	down, waiting := machines[0], machines[1]
 	heartbeat(t, down, corev1.ConditionFalse)
 	await(t, "Degraded", func(s v1alpha3.MachineStatus) bool { return s.Phase == v1alpha3.PhaseDegraded }, down)
-	must(t, f.Client.Delete(t.Context(), waiting))
+	expect.NoError(t, f.Client.Delete(t.Context(), waiting))
 	await(t, "waiting", func(s v1alpha3.MachineStatus) bool { return strings.Contains(s.Message, "pair-0 is down") }, waiting)
-	must(t, f.Client.Delete(t.Context(), down))
+	expect.NoError(t, f.Client.Delete(t.Context(), down))
 	awaitGone(t, down)
 	awaitGone(t, waiting)
 }
@@ -145,10 +146,10 @@ func TestAKubeletThatNeverRegistersTimesOut(t *testing.T) {
 	awaitSettled(t, machines...)
 	c.stop()
 	m := machines[0]
-	must(t, f.Client.Delete(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: m.Name}}))
+	expect.NoError(t, f.Client.Delete(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: m.Name}}))
 	m.Status.Phase = v1alpha3.PhaseJoining
 	meta.SetStatusCondition(&m.Status.Conditions, metav1.Condition{Type: v1alpha3.ConditionNodeReady, Status: metav1.ConditionFalse, Reason: string(v1alpha3.ReasonNotJoined)})
-	must(t, f.Client.Status().Update(t.Context(), m))
+	expect.NoError(t, f.Client.Status().Update(t.Context(), m))
 
 	startController(t, "joinTimeout: 1ms")
 	await(t, "timed out", func(s v1alpha3.MachineStatus) bool {
@@ -166,20 +167,20 @@ func newPool(t *testing.T, name string, replicas int32) *v1alpha3.MachinePool {
 	pool := &v1alpha3.MachinePool{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: v1alpha3.MachinePoolSpec{
 		Selector: metav1.LabelSelector{MatchLabels: map[string]string{"class": "any"}}, Replicas: &replicas,
 	}}
-	must(t, f.Client.Create(t.Context(), pool))
+	expect.NoError(t, f.Client.Create(t.Context(), pool))
 	return pool
 }
 
 func awaitPool(t *testing.T, pool *v1alpha3.MachinePool, ready int32, message string) {
 	t.Helper()
-	must(t, rig.Await(t.Context(), func(ctx context.Context) error {
+	expect.NoError(t, rig.Await(t.Context(), func(ctx context.Context) error {
 		pool.Status = v1alpha3.MachinePoolStatus{}
 		if err := f.Client.Get(ctx, client.ObjectKeyFromObject(pool), pool); err != nil {
 			return err
 		}
 		s := pool.Status
 		said := strings.Contains(s.Message, message) && (message != "" || s.Message == "")
-		return unless(s.ObservedGeneration == pool.Generation && s.ReadyReplicas == ready && said, "%s has %d Ready: %s", pool.Name, s.ReadyReplicas, s.Message)
+		return expect.That(s.ObservedGeneration == pool.Generation && s.ReadyReplicas == ready && said, "%s has %d Ready: %s", pool.Name, s.ReadyReplicas, s.Message)
 	}))
 }
 
@@ -194,13 +195,13 @@ func TestTwoPoolsNeverShareAMachine(t *testing.T) {
 	}
 	patch(t, b, `{"spec":{"replicas":13}}`)
 	awaitPool(t, b, 10, "3 of 13 members are missing")
-	must(t, f.Client.Delete(t.Context(), a))
+	expect.NoError(t, f.Client.Delete(t.Context(), a))
 	awaitPool(t, b, 13, "")
 }
 
 func TestAMemberThatCannotJoinIsSetAsideForAnotherSpare(t *testing.T) {
 	startController(t, "")
-	must(t, f.Client.Create(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "try-0"}}))
+	expect.NoError(t, f.Client.Create(t.Context(), &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "try-0"}}))
 	_, machines := add(t, "try", 2, asSpare)
 	await(t, "Available", func(s v1alpha3.MachineStatus) bool { return s.Phase == v1alpha3.PhaseAvailable }, machines...)
 	awaitPool(t, newPool(t, "picky", 1), 1, "")
@@ -228,7 +229,7 @@ func TestAPoolHoldsWhatIsPausedUnlabelledOrOrphaned(t *testing.T) {
 	patch(t, machines[0], `{"metadata":{"labels":null}}`)
 	await(t, "held", says("no longer match"), machines[0])
 	patch(t, pool, `{"spec":{"deletionPolicy":"Orphan"}}`)
-	must(t, f.Client.Delete(t.Context(), pool))
+	expect.NoError(t, f.Client.Delete(t.Context(), pool))
 	await(t, "held", says("is gone"), machines...)
 	if after := logins(hosts...); after != before {
 		t.Errorf("%d connections to hosts that were to be left alone", after-before)
@@ -242,11 +243,11 @@ func TestAPoolHoldsWhatIsPausedUnlabelledOrOrphaned(t *testing.T) {
 func TestDeletingTheCRDOrphansEveryMachine(t *testing.T) {
 	shared := f
 	own, err := fleet.Start(t.Context(), 1024)
-	must(t, err)
+	expect.NoError(t, err)
 	f = own
 	t.Cleanup(func() {
 		f = shared
-		must(t, own.Stop())
+		expect.NoError(t, own.Stop())
 	})
 	c := runController(t, "")
 	defer c.stop()
@@ -256,10 +257,10 @@ func TestDeletingTheCRDOrphansEveryMachine(t *testing.T) {
 
 	crd := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Name: "machines.unbounded-kube.io"}}
 	crd.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
-	must(t, f.Client.Delete(t.Context(), crd))
+	expect.NoError(t, f.Client.Delete(t.Context(), crd))
 	awaitGone(t, crd)
 	var nodes corev1.NodeList
-	must(t, f.Client.List(t.Context(), &nodes))
+	expect.NoError(t, f.Client.List(t.Context(), &nodes))
 	if len(nodes.Items) != 2 || nodes.Items[0].Spec.Unschedulable || logins(hosts...) != before {
 		t.Errorf("%d Nodes are left, after %d more logins", len(nodes.Items), logins(hosts...)-before)
 	}

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/fleet"
 	"unbounded-kube.io/machina/test/sshtest"
 )
@@ -18,19 +19,19 @@ import (
 func TestOnlyAKeyThatHasLoggedInIsStored(t *testing.T) {
 	startController(t, "")
 	h, err := f.AddHost(fleet.HostOptions{})
-	must(t, err)
+	expect.NoError(t, err)
 	unrelated, dir := sshtest.NewKey().PEM, t.TempDir()
-	must(t, os.WriteFile(filepath.Join(dir, "first"), unrelated, 0o600))
+	expect.NoError(t, os.WriteFile(filepath.Join(dir, "first"), unrelated, 0o600))
 	config := file(t, []byte("IdentityFile "+dir+"/first\nIdentityFile "+dir+"/second\n"))
 	join := []string{"join", h.Addr(), "--name", "guessed", "--ssh-config", config, "--config", file(t, []byte(f.ConfigText))}
 
 	_, err = machina(t, join...)
-	wantError(t, err, "no key logs in (tried "+dir+"/first")
-	must(t, os.WriteFile(filepath.Join(dir, "second"), f.Key.PEM, 0o600))
+	expect.Error(t, err, "no key logs in (tried "+dir+"/first")
+	expect.NoError(t, os.WriteFile(filepath.Join(dir, "second"), f.Key.PEM, 0o600))
 	_, err = machina(t, join...)
-	must(t, err)
+	expect.NoError(t, err)
 	var secrets corev1.SecretList
-	must(t, f.Client.List(t.Context(), &secrets, client.InNamespace(v1alpha3.Namespace)))
+	expect.NoError(t, f.Client.List(t.Context(), &secrets, client.InNamespace(v1alpha3.Namespace)))
 	for _, s := range secrets.Items {
 		if string(s.Data[v1alpha3.SecretKeyPrivateKey]) == string(unrelated) {
 			t.Errorf("the unrelated key is in Secret %s", s.Name)
@@ -40,16 +41,16 @@ func TestOnlyAKeyThatHasLoggedInIsStored(t *testing.T) {
 
 func TestCheckTakesManyHostsAndFailsAsTheJoinWould(t *testing.T) {
 	up, err := f.AddHost(fleet.HostOptions{})
-	must(t, err)
+	expect.NoError(t, err)
 	down, err := f.AddHost(fleet.HostOptions{})
-	must(t, err)
+	expect.NoError(t, err)
 	down.Close()
 	check := func(args ...string) (string, error) {
 		return machina(t, append([]string{"check", "--ssh-key", file(t, f.Key.PEM), "--config", file(t, []byte(f.ConfigText))}, args...)...)
 	}
 	hosts := file(t, []byte("name,address\nup,"+up.Addr()+"\ndown,"+down.Addr()+"\n"))
 	out, err := check("--inventory", hosts)
-	if wantError(t, err, "1 of 2 hosts"); !strings.Contains(out, "up: can join") || !strings.Contains(out, "down: Unreachable") {
+	if expect.Error(t, err, "1 of 2 hosts"); !strings.Contains(out, "up: can join") || !strings.Contains(out, "down: Unreachable") {
 		t.Error(out)
 	}
 	var results []struct{ Name, Error, Fingerprint string }
@@ -58,7 +59,7 @@ func TestCheckTakesManyHostsAndFailsAsTheJoinWould(t *testing.T) {
 	}
 	for version, want := range map[string]string{"1.34": "whole Kubernetes version", "1.33.77": "ArtifactUnavailable"} {
 		_, err = check(up.Addr(), "--version", version)
-		wantError(t, err, want)
+		expect.Error(t, err, want)
 	}
 }
 

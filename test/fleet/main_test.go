@@ -22,6 +22,7 @@ import (
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/config"
 	"unbounded-kube.io/machina/internal/controller"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/fleet"
 	"unbounded-kube.io/machina/test/rig"
 )
@@ -42,20 +43,6 @@ func TestMain(m *testing.M) {
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func unless(ok bool, format string, args ...any) error {
-	if ok {
-		return nil
-	}
-	return fmt.Errorf(format, args...)
-}
-
 // running is a controller, and the writes that it has made other than Events and leases.
 type running struct {
 	stop func()
@@ -70,7 +57,7 @@ func (r roundTripper) RoundTrip(request *http.Request) (*http.Response, error) {
 
 func configWith(t *testing.T, text string) config.Config {
 	cfg, err := config.Parse("test", []byte(f.ConfigText+"metricsAddr: '0'\n"+text))
-	must(t, err)
+	expect.NoError(t, err)
 	return cfg
 }
 
@@ -119,13 +106,13 @@ func (c *running) takeWrites() []string {
 func sweep(t *testing.T) {
 	ctx := context.Background()
 	for _, list := range []client.ObjectList{&v1alpha3.MachinePoolList{}, &v1alpha3.MachineList{}, &corev1.NodeList{}} {
-		must(t, f.Client.List(ctx, list))
+		expect.NoError(t, f.Client.List(ctx, list))
 		items, err := meta.ExtractList(list)
-		must(t, err)
+		expect.NoError(t, err)
 		for _, item := range items {
 			o := item.(client.Object)
-			must(t, client.IgnoreNotFound(f.Client.Patch(ctx, o, mergePatch(`{"metadata":{"finalizers":null}}`))))
-			must(t, client.IgnoreNotFound(f.Client.Delete(ctx, o)))
+			expect.NoError(t, client.IgnoreNotFound(f.Client.Patch(ctx, o, mergePatch(`{"metadata":{"finalizers":null}}`))))
+			expect.NoError(t, client.IgnoreNotFound(f.Client.Delete(ctx, o)))
 		}
 	}
 }
@@ -134,7 +121,7 @@ func mergePatch(text string) client.Patch { return client.RawPatch(types.MergePa
 
 func patch(t *testing.T, o client.Object, text string) {
 	t.Helper()
-	must(t, f.Client.Patch(t.Context(), o, mergePatch(text)))
+	expect.NoError(t, f.Client.Patch(t.Context(), o, mergePatch(text)))
 }
 
 // add creates Machines named prefix-0 and so on, each with a host of its own.
@@ -147,12 +134,12 @@ func addWith(t *testing.T, options fleet.HostOptions, prefix string, n int, chan
 	t.Helper()
 	for i := range n {
 		h, err := f.AddHost(options)
-		must(t, err)
+		expect.NoError(t, err)
 		m := fleet.Machine(fmt.Sprint(prefix, "-", i), h.Addr())
 		for _, do := range change {
 			do(m)
 		}
-		must(t, f.Client.Create(t.Context(), m))
+		expect.NoError(t, f.Client.Create(t.Context(), m))
 		hosts, machines = append(hosts, h), append(machines, m)
 	}
 	return hosts, machines
@@ -161,14 +148,14 @@ func addWith(t *testing.T, options fleet.HostOptions, prefix string, n int, chan
 func await(t *testing.T, what string, is func(v1alpha3.MachineStatus) bool, machines ...*v1alpha3.Machine) {
 	t.Helper()
 	for _, m := range machines {
-		must(t, rig.Await(t.Context(), func(ctx context.Context) error {
+		expect.NoError(t, rig.Await(t.Context(), func(ctx context.Context) error {
 			key := client.ObjectKeyFromObject(m)
 			*m = v1alpha3.Machine{ObjectMeta: metav1.ObjectMeta{Name: key.Name}}
 			if err := f.Client.Get(ctx, key, m); err != nil {
 				return err
 			}
 			s := m.Status
-			return unless(s.ObservedGeneration == m.Generation && is(s), "%s is not %s but %s: %s (%+v)", m.Name, what, s.Phase, s.Message, s.AKS)
+			return expect.That(s.ObservedGeneration == m.Generation && is(s), "%s is not %s but %s: %s (%+v)", m.Name, what, s.Phase, s.Message, s.AKS)
 		}))
 	}
 }
@@ -182,9 +169,9 @@ func awaitSettled(t *testing.T, machines ...*v1alpha3.Machine) {
 
 func awaitGone(t *testing.T, o client.Object) {
 	t.Helper()
-	must(t, rig.Await(t.Context(), func(ctx context.Context) error {
+	expect.NoError(t, rig.Await(t.Context(), func(ctx context.Context) error {
 		err := f.Client.Get(ctx, client.ObjectKeyFromObject(o), o)
-		return errors.Join(client.IgnoreNotFound(err), unless(err != nil, "%s is held by %v", o.GetName(), o.GetFinalizers()))
+		return errors.Join(client.IgnoreNotFound(err), expect.That(err != nil, "%s is held by %v", o.GetName(), o.GetFinalizers()))
 	}))
 }
 

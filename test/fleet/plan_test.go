@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 )
 
 func TestAPlanSeesAFieldLeaveAFileThatIsAppliedOnTheServersSide(t *testing.T) {
@@ -17,7 +18,7 @@ func TestAPlanSeesAFieldLeaveAFileThatIsAppliedOnTheServersSide(t *testing.T) {
 	manifest := func(kubernetes string) string {
 		return "apiVersion: unbounded-kube.io/v1alpha3\nkind: Machine\nmetadata: {name: " + m.Name + "}\nspec:\n  kubernetes: {verify: {skip: true}, " + kubernetes + "}\n"
 	}
-	must(t, f.Client.Patch(t.Context(), m, client.RawPatch(types.ApplyPatchType, []byte(manifest("maxPods: 50"))), client.FieldOwner("kustomize-controller")))
+	expect.NoError(t, f.Client.Patch(t.Context(), m, client.RawPatch(types.ApplyPatchType, []byte(manifest("maxPods: 50"))), client.FieldOwner("kustomize-controller")))
 	awaitSettled(t, m)
 	config := file(t, []byte(f.ConfigText))
 
@@ -34,7 +35,7 @@ func TestAPlanSeesAFieldLeaveAFileThatIsAppliedOnTheServersSide(t *testing.T) {
 		}
 	}
 	stored := &v1alpha3.Machine{}
-	if must(t, f.Client.Get(t.Context(), client.ObjectKeyFromObject(m), stored)); stored.Generation != m.Generation {
+	if expect.NoError(t, f.Client.Get(t.Context(), client.ObjectKeyFromObject(m), stored)); stored.Generation != m.Generation {
 		t.Error("the plan changed the Machine")
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/controller"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/fleet"
 	"unbounded-kube.io/machina/test/rig"
 )
@@ -20,9 +21,9 @@ func joinArgs(t *testing.T, name, address string) []string {
 
 func awaitPresence(t *testing.T, want controller.Presence) {
 	t.Helper()
-	must(t, rig.Await(t.Context(), func(ctx context.Context) error {
+	expect.NoError(t, rig.Await(t.Context(), func(ctx context.Context) error {
 		got, err := controller.FindPresence(ctx, f.Kube)
-		return errors.Join(err, unless(got == want, "the presence is %+v", got))
+		return errors.Join(err, expect.That(got == want, "the presence is %+v", got))
 	}))
 }
 
@@ -36,7 +37,7 @@ func TestCommandsSayWhenNoControllerIsRunning(t *testing.T) {
 			for _, running := range []bool{true, false} {
 				for _, args := range [][]string{{"status"}, {"status", "-o", "json"}, {"reboot", "watched-0"}, {"repave", "watched-0"}, {"retry", "watched-0"}} {
 					out, err := machina(t, args...)
-					if must(t, err); strings.Contains(out, "no controller is running") == running {
+					if expect.NoError(t, err); strings.Contains(out, "no controller is running") == running {
 						t.Errorf("with a controller: %t, %v printed:\n%s", running, args, out)
 					}
 				}
@@ -56,10 +57,10 @@ func TestJoinTouchesOnlyTheHostsThatItIsGiven(t *testing.T) {
 	version := m.ResourceVersion
 
 	h, err := f.AddHost(fleet.HostOptions{})
-	must(t, err)
+	expect.NoError(t, err)
 	_, err = machina(t, joinArgs(t, "another", h.Addr())...)
-	must(t, err)
-	must(t, f.Client.Get(t.Context(), client.ObjectKeyFromObject(m), m))
+	expect.NoError(t, err)
+	expect.NoError(t, f.Client.Get(t.Context(), client.ObjectKeyFromObject(m), m))
 	if logins(hosts...) != before || m.ResourceVersion != version {
 		t.Errorf("the other Machine is %s, after %d logins", m.Status.Phase, logins(hosts...)-before)
 	}
@@ -72,7 +73,7 @@ func TestJoinNeverRunsASecondController(t *testing.T) {
 	// The second time, the Machine is there already, and the controller has nothing to write to it.
 	for range 2 {
 		out, err := machina(t, append(args, "--timeout", "4s")...)
-		if wantError(t, err, "silent did not join"); strings.Contains(out, "runs here") {
+		if expect.Error(t, err, "silent did not join"); strings.Contains(out, "runs here") {
 			t.Fatal(out)
 		}
 	}
@@ -99,14 +100,14 @@ func TestJoinNeverRunsASecondController(t *testing.T) {
 func TestRetryEndsABackOff(t *testing.T) {
 	startController(t, "requeue: {pending: 100h}")
 	h, err := f.AddHost(fleet.HostOptions{})
-	must(t, err)
+	expect.NoError(t, err)
 	h.Close()
 	m := fleet.Machine("closed", h.Addr())
-	must(t, f.Client.Create(t.Context(), m))
+	expect.NoError(t, f.Client.Create(t.Context(), m))
 	await(t, "failed", func(s v1alpha3.MachineStatus) bool { return s.Attempts == 1 }, m)
 	_, err = machina(t, "retry", m.Name, "nobody")
-	wantError(t, err, "there is no Machine nobody")
+	expect.Error(t, err, "there is no Machine nobody")
 	_, err = machina(t, "retry", m.Name)
-	must(t, err)
+	expect.NoError(t, err)
 	await(t, "tried again", func(s v1alpha3.MachineStatus) bool { return s.Attempts == 2 }, m)
 }

@@ -12,15 +12,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/fleet"
 	"unbounded-kube.io/machina/test/rig"
 )
 
 func awaitPods(t *testing.T, want int) (pods corev1.PodList) {
 	t.Helper()
-	must(t, rig.Await(t.Context(), func(ctx context.Context) error {
+	expect.NoError(t, rig.Await(t.Context(), func(ctx context.Context) error {
 		err := f.Client.List(ctx, &pods, client.HasLabels{v1alpha3.VerifyLabel})
-		return errors.Join(err, unless(len(pods.Items) == want, "there are %d pods", len(pods.Items)))
+		return errors.Join(err, expect.That(len(pods.Items) == want, "there are %d pods", len(pods.Items)))
 	}))
 	return pods
 }
@@ -28,12 +29,12 @@ func awaitPods(t *testing.T, want int) (pods corev1.PodList) {
 func TestJoinWaitsForTheVerdictAndPrintsIt(t *testing.T) {
 	startController(t, "joinTimeout: 3s")
 	h, err := f.AddHost(fleet.HostOptions{})
-	must(t, err)
+	expect.NoError(t, err)
 	join := func(template string) (string, error) {
 		return machina(t, "join", h.Addr(), "--name", "proven", "--ssh-key", file(t, f.Key.PEM), "--config", file(t, []byte(f.ConfigText)), "--template", file(t, []byte(template)))
 	}
 	_, err = join("verify: {image: " + fleet.UnpullableImage + "}")
-	wantError(t, err, "ErrImagePull: not found")
+	expect.Error(t, err, "ErrImagePull: not found")
 	if out, _ := machina(t, "status"); !strings.Contains(out, "Degraded") || !strings.Contains(out, "False") {
 		t.Errorf("status does not show it:\n%s", out)
 	}
@@ -51,7 +52,7 @@ func TestNoPodIsLeftByAControllerThatStopsOrDies(t *testing.T) {
 	awaitPods(t, 0)
 
 	pod.ResourceVersion = ""
-	must(t, f.Client.Create(t.Context(), &pod)) // as one that was killed leaves it
+	expect.NoError(t, f.Client.Create(t.Context(), &pod)) // as one that was killed leaves it
 	patch(t, machines[0], `{"spec":{"kubernetes":{"verify":{"skip":true}}}}`)
 	startController(t, "")
 	awaitPods(t, 0)
@@ -60,9 +61,9 @@ func TestNoPodIsLeftByAControllerThatStopsOrDies(t *testing.T) {
 func TestAPodThatAdmissionRefusesIsNamedAndHoldsNothing(t *testing.T) {
 	startController(t, "")
 	quota := &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha3.Namespace, Name: "no-pods"}}
-	must(t, f.Client.Create(t.Context(), quota))
-	t.Cleanup(func() { must(t, f.Client.Delete(context.Background(), quota)) })
-	must(t, f.Client.Status().Patch(t.Context(), quota, mergePatch(`{"status":{"hard":{"pods":"0"},"used":{"pods":"0"}}}`)))
+	expect.NoError(t, f.Client.Create(t.Context(), quota))
+	t.Cleanup(func() { expect.NoError(t, f.Client.Delete(context.Background(), quota)) })
+	expect.NoError(t, f.Client.Status().Patch(t.Context(), quota, mergePatch(`{"status":{"hard":{"pods":"0"},"used":{"pods":"0"}}}`)))
 
 	_, machines := add(t, "refused", 1)
 	m := machines[0]

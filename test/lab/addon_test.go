@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/lab"
 )
 
@@ -22,14 +23,14 @@ func TestEachSetOfAddOnsKeepsToItsNodesAndGoesAlone(t *testing.T) {
 			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"owner": name}},
 			Status:     corev1.NodeStatus{Allocatable: corev1.ResourceList{corev1.ResourcePods: resource.MustParse("10")}},
 		}, metav1.CreateOptions{})
-		must(t, err)
+		expect.NoError(t, err)
 	}
 	first, err := theLab.StartAddOns(ctx, map[string]string{"owner": "first"}, lab.KubeProxy, lab.PodNetwork)
-	must(t, err)
+	expect.NoError(t, err)
 	theLab.TestAddOns(t, map[string]string{"owner": "second"}, lab.KubeProxy)
 	awaitSystemPods(t, "kube-proxy on first", "kube-proxy on second", "pod-network on first")
 
-	must(t, first.Remove(ctx))
+	expect.NoError(t, first.Remove(ctx))
 	awaitSystemPods(t, "kube-proxy on second")
 
 	if _, err := theLab.StartAddOns(ctx, nil); err == nil {

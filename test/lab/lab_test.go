@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/lab"
 )
 
@@ -41,7 +42,7 @@ func TestHiddenHostsAreReachedOnlyThroughTheirBastions(t *testing.T) {
 		t.Error("the outer bastion reached past the inner one")
 	}
 	session, err := logIn(t, logIn(t, first.Dial, inner).Dial, host).NewSession()
-	must(t, err)
+	expect.NoError(t, err)
 	path := lab.Kubelet.ChecksumPath(lab.KubernetesVersion)
 	before := theLab.Mirror.Requests(path)
 	out, err := session.CombinedOutput("sudo curl -fsS " + theLab.Mirror.URL + "/" + path)
@@ -57,15 +58,15 @@ func TestARebootKeepsTheDiskAndNothingElse(t *testing.T) {
 	t.Parallel()
 	ctx, host := t.Context(), theLab.TestHost(t, lab.HostOptions{})
 	before, err := host.BootID(ctx)
-	must(t, err)
-	must(t, host.WriteFile(ctx, "/var/lib/note", "kept", 0o644))
-	must(t, host.WriteFile(ctx, "/run/note", "lost", 0o644))
+	expect.NoError(t, err)
+	expect.NoError(t, host.WriteFile(ctx, "/var/lib/note", "kept", 0o644))
+	expect.NoError(t, host.WriteFile(ctx, "/run/note", "lost", 0o644))
 
 	// The script is still there when the host ends its last processes, which must not hold it up.
 	if out, err := host.Run(ctx, "systemctl reboot; sleep infinity"); err == nil {
 		t.Errorf("a script outlived its host: %s", out)
 	}
-	must(t, host.AwaitBoot(ctx, before))
+	expect.NoError(t, host.AwaitBoot(ctx, before))
 
 	if after, err := host.BootID(ctx); err != nil || after == before {
 		t.Errorf("boot ID: got %q, %v, want a new one", after, err)
@@ -74,7 +75,7 @@ func TestARebootKeepsTheDiskAndNothingElse(t *testing.T) {
 		t.Errorf("reading /run/note: got %v, want it gone", err)
 	}
 	logIn(t, net.Dial, host)
-	must(t, host.PowerOff())
+	expect.NoError(t, host.PowerOff())
 	if note, err := host.ReadFile(ctx, "/var/lib/note"); note != "kept" {
 		t.Errorf("reading /var/lib/note: got %q, %v", note, err)
 	}
@@ -93,12 +94,12 @@ func TestAHostIsSilentUntilAFaultIsUndone(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			logIn(t, net.Dial, host)
-			must(t, fault.do(t.Context()))
+			expect.NoError(t, fault.do(t.Context()))
 			_, err := net.DialTimeout("tcp", host.IP+":22", 300*time.Millisecond)
 			if !os.IsTimeout(err) {
 				t.Errorf("dialing: got %v, want a timeout", err)
 			}
-			must(t, fault.undo(t.Context()))
+			expect.NoError(t, fault.undo(t.Context()))
 			logIn(t, net.Dial, host)
 		})
 	}
@@ -108,7 +109,7 @@ func TestHostsShareNoCgroup(t *testing.T) {
 	t.Parallel()
 	one, other := theLab.TestHost(t, lab.HostOptions{}), theLab.TestHost(t, lab.HostOptions{})
 	_, err := one.Run(t.Context(), "systemd-run --unit=only-here sleep infinity")
-	must(t, err)
+	expect.NoError(t, err)
 	for host, want := range map[*lab.Host]bool{one: true, other: false} {
 		found, err := host.Run(t.Context(), "find /sys/fs/cgroup -maxdepth 3 -name only-here.service")
 		if err != nil || (found != "") != want {
@@ -120,7 +121,7 @@ func TestHostsShareNoCgroup(t *testing.T) {
 func logIn(t *testing.T, dial func(network, address string) (net.Conn, error), host *lab.Host) *ssh.Client {
 	t.Helper()
 	conn, err := dial("tcp", host.IP+":22")
-	must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() { conn.Close() })
 	client, channels, requests, err := ssh.NewClientConn(conn, host.IP, &ssh.ClientConfig{
 		User:              lab.User,
@@ -128,13 +129,6 @@ func logIn(t *testing.T, dial func(network, address string) (net.Conn, error), h
 		HostKeyCallback:   ssh.FixedHostKey(host.HostKeys[0]),
 		HostKeyAlgorithms: []string{ssh.KeyAlgoED25519},
 	})
-	must(t, err)
+	expect.NoError(t, err)
 	return ssh.NewClient(client, channels, requests)
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -14,15 +14,9 @@ import (
 	"testing"
 
 	"unbounded-kube.io/machina/internal/cli/inventory"
+	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/lab"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // inFolderWith makes the test's home and working directory.
 func inFolderWith(t *testing.T, files map[string]string) string {
@@ -30,8 +24,8 @@ func inFolderWith(t *testing.T, files map[string]string) string {
 	t.Chdir(dir)
 	t.Setenv("HOME", dir)
 	for name, text := range files {
-		must(t, os.MkdirAll(filepath.Dir(name), 0o700))
-		must(t, os.WriteFile(name, []byte(text), 0o600))
+		expect.NoError(t, os.MkdirAll(filepath.Dir(name), 0o700))
+		expect.NoError(t, os.WriteFile(name, []byte(text), 0o600))
 	}
 	return dir
 }
@@ -69,10 +63,10 @@ var sshArguments = regexp.MustCompile(`Port=(\d+) .*User="(\w+)" .* (\S+) true`)
 func ansiblesLogins(t *testing.T, path string) (lines []string) {
 	t.Helper()
 	stand, log := filepath.Join(t.TempDir(), "ssh"), filepath.Join(t.TempDir(), "log")
-	must(t, os.WriteFile(stand, []byte("#!/bin/sh\necho \"$*\" >> '"+log+"'\n"), 0o700))
+	expect.NoError(t, os.WriteFile(stand, []byte("#!/bin/sh\necho \"$*\" >> '"+log+"'\n"), 0o700))
 	output(t, "ansible", "all", "-i", path, "--playbook-dir", ".", "-e", "ansible_ssh_executable="+stand, "-m", "raw", "-a", "true")
 	text, err := os.ReadFile(log)
-	must(t, err)
+	expect.NoError(t, err)
 	for _, found := range sshArguments.FindAllStringSubmatch(string(text), -1) {
 		lines = append(lines, found[2]+"@"+found[3]+":"+found[1])
 	}

@@ -1,7 +1,6 @@
 package csr
 
 import (
-	"context"
 	"strings"
 	"testing"
 	"time"
@@ -11,22 +10,14 @@ import (
 	eventsv1 "k8s.io/api/events/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/cluster"
+	"unbounded-kube.io/machina/test/expect"
 )
-
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	err := wait.PollUntilContextTimeout(t.Context(), 10*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) { return done(), nil })
-	if err != nil {
-		t.Fatalf("waiting until %s: %v", what, err)
-	}
-}
 
 func createMachine(t *testing.T, change func(*v1alpha3.Machine)) *v1alpha3.Machine {
 	t.Helper()
@@ -35,11 +26,11 @@ func createMachine(t *testing.T, change func(*v1alpha3.Machine)) *v1alpha3.Machi
 		change(m)
 	}
 	status := m.Status
-	must(t, server.Client.Create(t.Context(), m))
+	expect.NoError(t, server.Client.Create(t.Context(), m))
 	m.Status = status
-	must(t, server.Client.Status().Update(t.Context(), m))
+	expect.NoError(t, server.Client.Status().Update(t.Context(), m))
 	// The controller mints only for a Machine that it has seen.
-	eventually(t, "the Machine is cached", func() bool { return cached.Get(t.Context(), client.ObjectKeyFromObject(m), &v1alpha3.Machine{}) == nil })
+	expect.Eventually(t, "the Machine is cached", func() bool { return cached.Get(t.Context(), client.ObjectKeyFromObject(m), &v1alpha3.Machine{}) == nil })
 	joins.Begin(m)
 	return m
 }
@@ -53,7 +44,7 @@ func withToken(token string) *rest.Config {
 func withMintedToken(t *testing.T, m *v1alpha3.Machine) *rest.Config {
 	t.Helper()
 	token, err := cluster.NewTokens(server.Kube, info).Mint(t.Context(), m, time.Hour)
-	must(t, err)
+	expect.NoError(t, err)
 	return withToken(token)
 }
 
@@ -67,7 +58,7 @@ func asNode(name string) *rest.Config {
 func send(t *testing.T, as *rest.Config, s scene) string {
 	t.Helper()
 	csrs, csr := kubernetes.NewForConfigOrDie(as).CertificatesV1().CertificateSigningRequests(), s.csr(t)
-	eventually(t, "the CSR is taken", func() bool {
+	expect.Eventually(t, "the CSR is taken", func() bool {
 		created, err := csrs.Create(t.Context(), csr, metav1.CreateOptions{})
 		if err == nil {
 			csr = created
@@ -80,7 +71,7 @@ func send(t *testing.T, as *rest.Config, s scene) string {
 func answerTo(t *testing.T, name string) certificatesv1.RequestConditionType {
 	t.Helper()
 	var csr certificatesv1.CertificateSigningRequest
-	must(t, server.Client.Get(t.Context(), client.ObjectKey{Name: name}, &csr))
+	expect.NoError(t, server.Client.Get(t.Context(), client.ObjectKey{Name: name}, &csr))
 	if len(csr.Status.Conditions) == 0 {
 		return ""
 	}
@@ -89,7 +80,7 @@ func answerTo(t *testing.T, name string) certificatesv1.RequestConditionType {
 
 func awaitAnswer(t *testing.T, name string, want certificatesv1.RequestConditionType) {
 	t.Helper()
-	eventually(t, name+" is answered", func() bool { return answerTo(t, name) != "" })
+	expect.Eventually(t, name+" is answered", func() bool { return answerTo(t, name) != "" })
 	if got := answerTo(t, name); got != want {
 		t.Fatalf("%s is %s, want %s", name, got, want)
 	}
@@ -98,7 +89,7 @@ func awaitAnswer(t *testing.T, name string, want certificatesv1.RequestCondition
 func warningsAbout(t *testing.T, csr string) (found []eventsv1.Event) {
 	t.Helper()
 	var events eventsv1.EventList
-	must(t, server.Client.List(t.Context(), &events))
+	expect.NoError(t, server.Client.List(t.Context(), &events))
 	for _, e := range events.Items {
 		if e.Type == corev1.EventTypeWarning && e.Reason == string(v1alpha3.ReasonCertificateRefused) && strings.Contains(e.Note, csr) {
 			found = append(found, e)
@@ -109,7 +100,7 @@ func warningsAbout(t *testing.T, csr string) (found []eventsv1.Event) {
 
 func awaitWarning(t *testing.T, csr, regarding, words string) {
 	t.Helper()
-	eventually(t, "there is a warning about "+csr, func() bool { return len(warningsAbout(t, csr)) > 0 })
+	expect.Eventually(t, "there is a warning about "+csr, func() bool { return len(warningsAbout(t, csr)) > 0 })
 	if e := warningsAbout(t, csr)[0]; e.Regarding.Name != regarding || !strings.Contains(e.Note, words) {
 		t.Errorf("the warning on %s says %q, want %q on %s", e.Regarding.Name, e.Note, words, regarding)
 	}
@@ -135,13 +126,13 @@ func TestAJoinGetsBothCertificatesForOneWriteEach(t *testing.T) {
 	first := send(t, withMintedToken(t, m), kubeletAsks(m.Name))
 	for _, step := range []string{"a", "b", "c", "d", "e"} {
 		m.Status.Step = step
-		must(t, server.Client.Status().Update(t.Context(), m))
+		expect.NoError(t, server.Client.Status().Update(t.Context(), m))
 	}
 	awaitAnswer(t, first, certificatesv1.CertificateApproved)
 
 	serving := send(t, asNode(m.Name), kubeletAsks(m.Name, "192.0.2.7"))
 	expectPending(t, serving)
-	must(t, server.Client.Create(t.Context(), node(m.Name, m.ProviderID())))
+	expect.NoError(t, server.Client.Create(t.Context(), node(m.Name, m.ProviderID())))
 	awaitAnswer(t, serving, certificatesv1.CertificateApproved)
 
 	settle(t)
@@ -151,7 +142,7 @@ func TestAJoinGetsBothCertificatesForOneWriteEach(t *testing.T) {
 		}
 	}
 	var kept certificatesv1.CertificateSigningRequest
-	must(t, cached.Get(t.Context(), client.ObjectKey{Name: first}, &kept))
+	expect.NoError(t, cached.Get(t.Context(), client.ObjectKey{Name: first}, &kept))
 	if !decided(&kept) || kept.Size() > 200 {
 		t.Errorf("the cache keeps %d bytes: %+v", kept.Size(), kept)
 	}
@@ -171,19 +162,19 @@ func TestANodeGetsNoAddressUntilMachinaHasSeenIt(t *testing.T) {
 	m := createMachine(t, nil)
 	n := node(m.Name, m.ProviderID())
 	n.Status.Addresses = []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: "192.0.2.99"}}
-	must(t, server.Client.Create(t.Context(), n))
+	expect.NoError(t, server.Client.Create(t.Context(), n))
 	csr := send(t, asNode(m.Name), kubeletAsks(m.Name, "192.0.2.7", "192.0.2.99"))
 	awaitWarning(t, csr, m.Name, "192.0.2.99")
 
 	m.Status.Message = "a change of no consequence"
-	must(t, server.Client.Status().Update(t.Context(), m))
+	expect.NoError(t, server.Client.Status().Update(t.Context(), m))
 	expectPending(t, csr)
 	if n := len(warningsAbout(t, csr)); n != 1 {
 		t.Errorf("there are %d warnings", n)
 	}
 
 	m.Status.Host.Addresses = append(m.Status.Host.Addresses, "192.0.2.99")
-	must(t, server.Client.Status().Update(t.Context(), m))
+	expect.NoError(t, server.Client.Status().Update(t.Context(), m))
 	awaitAnswer(t, csr, certificatesv1.CertificateApproved)
 }
 
@@ -200,17 +191,17 @@ func TestSomeoneElsesNodeKeepsItsName(t *testing.T) {
 	t.Run("until it is deleted", func(t *testing.T) {
 		m := createMachine(t, nil)
 		foreign := node(m.Name, "")
-		must(t, server.Client.Create(t.Context(), foreign))
+		expect.NoError(t, server.Client.Create(t.Context(), foreign))
 		csr := send(t, withMintedToken(t, m), kubeletAsks(m.Name))
 		awaitWarning(t, csr, m.Name, "exists and is not")
-		must(t, server.Client.Delete(t.Context(), foreign))
+		expect.NoError(t, server.Client.Delete(t.Context(), foreign))
 		awaitAnswer(t, csr, certificatesv1.CertificateApproved)
 	})
 	t.Run("even if the cache has not seen it", func(t *testing.T) {
 		m := createMachine(t, nil)
 		foreign := node(m.Name, "")
 		foreign.Labels = map[string]string{hidden: ""}
-		must(t, server.Client.Create(t.Context(), foreign))
+		expect.NoError(t, server.Client.Create(t.Context(), foreign))
 		csr := send(t, withMintedToken(t, m), kubeletAsks(m.Name))
 		awaitWarning(t, csr, m.Name, "exists and is not")
 		expectPending(t, csr)
@@ -220,7 +211,7 @@ func TestSomeoneElsesNodeKeepsItsName(t *testing.T) {
 func TestTheTokenOfADeletedMachineGetsNothing(t *testing.T) {
 	m := createMachine(t, nil)
 	token := withMintedToken(t, m)
-	must(t, server.Client.Delete(t.Context(), m))
+	expect.NoError(t, server.Client.Delete(t.Context(), m))
 	createMachine(t, func(again *v1alpha3.Machine) { again.Name = m.Name })
 	csr := send(t, token, kubeletAsks(m.Name))
 	awaitWarning(t, csr, csr, "does not exist")
@@ -229,7 +220,7 @@ func TestTheTokenOfADeletedMachineGetsNothing(t *testing.T) {
 
 func TestAPoolsTokenServesItsMembersOnly(t *testing.T) {
 	id := rand.String(6)
-	must(t, server.Client.Create(t.Context(), &corev1.Secret{
+	expect.NoError(t, server.Client.Create(t.Context(), &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: "bootstrap-token-" + id},
 		Type:       corev1.SecretTypeBootstrapToken,
 		StringData: map[string]string{"token-id": id, "token-secret": "0123456789abcdef", "usage-bootstrap-authentication": "true"},
@@ -247,7 +238,7 @@ func TestAPoolsTokenServesItsMembersOnly(t *testing.T) {
 	pool := &v1alpha3.MachinePool{ObjectMeta: metav1.ObjectMeta{Name: member.Status.Pool}}
 	pool.Spec.Selector.MatchLabels = map[string]string{"class": "gpu"}
 	pool.Spec.Template.BootstrapTokenRef = &v1alpha3.BootstrapTokenRef{Name: "bootstrap-token-" + id}
-	must(t, server.Client.Create(t.Context(), pool))
+	expect.NoError(t, server.Client.Create(t.Context(), pool))
 	awaitAnswer(t, ours, certificatesv1.CertificateApproved)
 
 	settle(t)

@@ -21,6 +21,7 @@ import (
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/cluster"
+	"unbounded-kube.io/machina/test/expect"
 )
 
 var info = cluster.ClusterInfo{APIServer: "https://192.0.2.1:6443", ServiceIP: "10.96.0.1"}
@@ -65,9 +66,9 @@ func (s *scene) csr(t testing.TB) *certificatesv1.CertificateSigningRequest {
 	csr := &certificatesv1.CertificateSigningRequest{ObjectMeta: metav1.ObjectMeta{GenerateName: "csr-"}, Spec: s.spec}
 	if csr.Spec.Request == nil {
 		key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-		must(t, err)
+		expect.NoError(t, err)
 		der, err := x509.CreateCertificateRequest(rand.Reader, &s.template, key)
-		must(t, err)
+		expect.NoError(t, err)
 		csr.Spec.Request = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: der})
 	}
 	return csr
@@ -103,7 +104,7 @@ func joinScene(t testing.TB) scene {
 	s.machine = machine("a")
 	s.machine.UID = "1111-aaaa"
 	token, err := cluster.NewTokens(fake.NewClientset(), info).Mint(t.Context(), s.machine, time.Hour)
-	must(t, err)
+	expect.NoError(t, err)
 	s.spec.Username, s.spec.Groups = "system:bootstrap:"+token[:6], []string{"system:bootstrappers", "system:bootstrappers:machina:1111-aaaa"}
 	return s
 }
@@ -249,11 +250,4 @@ func FuzzOnlyTheNodesOwnNameIsApproved(f *testing.F) {
 			t.Errorf("approved %x", der)
 		}
 	})
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
