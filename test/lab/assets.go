@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -102,6 +103,6 @@ func prepareAssets(ctx context.Context) (assets, error) {
 		{CNIPlugins, CNIPluginsVersion, cniPlugins},
 	}
 	var err error
-	a.mirror, err = cachedReleases(ctx, sources)
+	a.mirror, err = cachedReleases(ctx, runtime.GOARCH, sources)
 	return a, err
 }

@@ -16,16 +16,18 @@ func forwardFromOutside(target string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("take over the loopback port: %w", err)
 	}
-	go func() {
-		for {
-			client, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go forward(client, target)
-		}
-	}()
+	go forwardAll(listener, target)
 	return listener.Addr().String(), nil
+}
+
+func forwardAll(listener net.Listener, target string) {
+	for {
+		client, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		go forward(client, target)
+	}
 }
 
 // forward leaves errors to the two ends, which see their connections close.

@@ -27,6 +27,10 @@ type HostOptions struct {
 	Behind *Host
 	// SecondNIC adds the card eth1, in [SecondSubnet].
 	SecondNIC bool
+	// System replaces Debian 12. It must have been prepared.
+	System *System
+	// IPv6Only gives the host and its pods no IPv4 address. It reaches the lab at [IPv6], and cannot be behind a bastion.
+	IPv6Only bool
 	// NoCNI leaves /etc/cni/net.d out, so that the host's Node does not become Ready without the [PodNetwork] add-on.
 	NoCNI bool
 	// RebootDelay is how long the host stays off when it reboots.

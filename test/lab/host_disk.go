@@ -32,7 +32,14 @@ func (h *Host) CNIConfig() string {
     "ipam": {"type": "host-local", "dataDir": "/run/cni/networks", "ranges": [[{"subnet": %q}]]}
   }]
 }
-`, podSubnet(h.number))
+`, h.podSubnet())
+}
+
+func (h *Host) podSubnet() string {
+	if h.options.IPv6Only {
+		return podSubnet6(h.number)
+	}
+	return podSubnet(h.number)
 }
 
 func (h *Host) mountDisk(ctx context.Context) error {
@@ -41,14 +48,18 @@ func (h *Host) mountDisk(ctx context.Context) error {
 			return err
 		}
 	}
+	image := h.lab.assets.image
+	if system := h.options.System; system != nil {
+		image = system.path(h.lab.BinDir)
+	}
 	// A volatile overlay never syncs, which would wait for all that the machine has written.
-	layers := fmt.Sprintf("volatile,lowerdir=%s,upperdir=%[2]s/upper,workdir=%[2]s/work", h.lab.assets.image, h.dir)
+	layers := fmt.Sprintf("volatile,lowerdir=%s,upperdir=%[2]s/upper,workdir=%[2]s/work", image, h.dir)
 	if err := run(ctx, "mount", "--types", "overlay", "--options", layers, "overlay", h.Root); err != nil {
 		return fmt.Errorf("mount an overlay (it needs Linux 5.10, and a cache directory that is not on one): %w", err)
 	}
 	// containerd's overlays cannot stack on this one, so /var/lib is a plain directory.
 	plain := filepath.Join(h.dir, "var-lib")
-	if err := run(ctx, "cp", "--archive", filepath.Join(h.lab.assets.image, "var/lib"), plain); err != nil {
+	if err := run(ctx, "cp", "--archive", filepath.Join(image, "var/lib"), plain); err != nil {
 		return err
 	}
 	return run(ctx, "mount", "--bind", plain, filepath.Join(h.Root, "var/lib"))
@@ -64,10 +75,14 @@ func (h *Host) personalize(context.Context) error {
 	}
 
 	authorized := string(ssh.MarshalAuthorizedKey(h.lab.SSHSigner.PublicKey()))
+	resolver := IP
+	if h.options.IPv6Only {
+		resolver = IPv6
+	}
 	files := map[string]string{
 		"etc/hostname":                           h.Name + "\n",
 		"etc/hosts":                              "127.0.0.1 localhost\n::1 localhost\n" + h.IP + " " + h.Name + "\n",
-		"etc/resolv.conf":                        "nameserver " + IP + "\n", // which refuses at once
+		"etc/resolv.conf":                        "nameserver " + resolver + "\n", // which refuses at once
 		"etc/containerd/conf.d/lab.toml":         containerdDropIn,
 		"root/.ssh/authorized_keys":              authorized,
 		"home/" + User + "/.ssh/authorized_keys": authorized,

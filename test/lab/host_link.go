@@ -103,10 +103,16 @@ func (h *Host) chooseAddresses(ctx context.Context) (err error) {
 		}
 	}
 	h.networks, h.IP = []network{first}, first.address(h.number)
+	if h.options.IPv6Only {
+		if err := h.lab.addIPv6(ctx); err != nil {
+			return err
+		}
+		h.IP = address6(h.number)
+	}
 	if h.options.SecondNIC {
 		h.networks, h.SecondIP = append(h.networks, secondNetwork), secondNetwork.address(h.number)
 	}
-	return ip(ctx, fmt.Sprintf("route add %s via %s", podSubnet(h.number), h.IP))
+	return ip(ctx, fmt.Sprintf("route add %s via %s", h.podSubnet(), h.IP))
 }
 
 // guardedNetwork returns the network behind the host, which it gains a card on at first use.
@@ -134,9 +140,13 @@ func (h *Host) plugIn(ctx context.Context, card int) error {
 	if err := ip(ctx, cable, h.patchCable(n)); err != nil {
 		return err
 	}
-	settings := fmt.Sprintf("address add %s/16 dev %s\nlink set %[2]s up\n", n.address(h.number), name)
+	address, gateway := n.address(h.number)+"/16", n.gateway()
+	if card == 0 && h.options.IPv6Only {
+		address, gateway = h.IP+"/64 nodad", IPv6
+	}
+	settings := fmt.Sprintf("address add %s dev %s\nlink set %[2]s up\n", address, name)
 	if card == 0 {
-		settings += "link set lo up\nroute add default via " + n.gateway() + "\n"
+		settings += "link set lo up\nroute add default via " + gateway + "\n"
 	}
 	if err := feed(command(ctx, "nsenter", "--target", h.boot.pid(), "--net", "ip", "-batch", "-"), settings); err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 )
 
@@ -34,23 +35,29 @@ func hostImage(ctx context.Context) (string, error) {
 // debianFiles returns a tree with the files of some packages and of those that they depend on, with nothing set up.
 // They come from the hosts' Debian release, so their versions and libraries do not depend on this machine's.
 func debianFiles(ctx context.Context, name string, packages ...string) (string, error) {
-	dir, err := cached(ctx, name, append([]string{debianSuite, runtime.GOARCH}, packages...), func(dir string) error {
-		return debootstrap(ctx, debianSuite, filepath.Join(dir, "root"), "extract", packages)
+	return extracted(ctx, name, debianSuite, runtime.GOARCH, packages...)
+}
+
+// extracted runs none of the packages' programs, so it works for any architecture.
+func extracted(ctx context.Context, name, suite, arch string, packages ...string) (string, error) {
+	dir, err := cached(ctx, name, append([]string{suite, arch}, packages...), func(dir string) error {
+		return debootstrap(ctx, suite, filepath.Join(dir, "root"), "extract", packages, "--architectures="+arch)
 	})
 	return filepath.Join(dir, "root"), err
 }
 
-func debootstrap(ctx context.Context, suite, root, variant string, packages []string) error {
+func debootstrap(ctx context.Context, suite, root, variant string, packages []string, options ...string) error {
 	if err := installMissing(ctx, imageTools); err != nil {
 		return err
 	}
 	// In a mount namespace of its own, an interrupted run cannot leave /dev or /proc mounted in a
 	// tree that is about to be deleted.
-	err := run(ctx, "unshare", "--mount", "mmdebstrap", "--mode=root", "--variant="+variant,
-		"--include="+strings.Join(packages, ","),
+	args := []string{
+		"--mount", "mmdebstrap", "--mode=root", "--variant=" + variant,
+		"--include=" + strings.Join(packages, ","),
 		"--dpkgopt=force-unsafe-io", "--dpkgopt=path-exclude=/usr/share/doc/*", "--dpkgopt=path-exclude=/usr/share/locale/*",
-		suite, root)
-	if err != nil {
+	}
+	if err := run(ctx, "unshare", slices.Concat(args, options, []string{suite, root})...); err != nil {
 		return fmt.Errorf("install Debian %s: %w", suite, err)
 	}
 	return nil

@@ -37,6 +37,7 @@ type Lab struct {
 
 	mu        sync.Mutex
 	hostCount int
+	hasIPv6   bool
 }
 
 func start(ctx context.Context, dir string) (*Lab, error) {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 )
@@ -53,7 +54,7 @@ func (m *Mirror) Read(c Component, version string) ([]byte, error) {
 
 // Add publishes content as a release, with its checksum. A kubelet that crashes can be a script.
 func (m *Mirror) Add(c Component, version string, content []byte) error {
-	return writeRelease(m.Dir, c, version, content)
+	return writeRelease(m.Dir, c, version, runtime.GOARCH, content)
 }
 
 // AddCorrupt publishes a release whose file does not match its checksum.

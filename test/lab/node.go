@@ -28,9 +28,8 @@ func RegistryMirrors() map[string][]string {
 
 // RunPod runs a shell script in a busybox pod on a node, whatever its taints, and returns its log.
 // It is an error if the script fails. The pod is deleted afterwards.
-func (l *Lab) RunPod(ctx context.Context, node, script string) (string, error) {
-	pods := l.Cluster.Client.CoreV1().Pods(metav1.NamespaceDefault)
-	pod, err := pods.Create(ctx, &corev1.Pod{
+func (l *Lab) RunPod(ctx context.Context, node, script string, edits ...func(*corev1.PodSpec)) (string, error) {
+	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{GenerateName: "run-"},
 		Spec: corev1.PodSpec{
 			NodeName:      node,
@@ -38,7 +37,12 @@ func (l *Lab) RunPod(ctx context.Context, node, script string) (string, error) {
 			Tolerations:   []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
 			Containers:    []corev1.Container{{Name: "run", Image: BusyboxImage, Command: []string{"sh", "-ec", script}}},
 		},
-	}, metav1.CreateOptions{})
+	}
+	for _, edit := range edits {
+		edit(&pod.Spec)
+	}
+	pods := l.Cluster.Client.CoreV1().Pods(metav1.NamespaceDefault)
+	pod, err := pods.Create(ctx, pod, metav1.CreateOptions{})
 	if err != nil {
 		return "", fmt.Errorf("create a pod on %s: %w", node, err)
 	}

@@ -36,17 +36,23 @@ const (
 type Registry struct {
 	// Busybox is [BusyboxImage], to build on.
 	Busybox v1.Image
+
+	applets string
 }
 
 func startRegistry(ctx context.Context, busybox string) (*Registry, error) {
 	if err := serve(RegistryAddress, registry.New(registry.Logger(log.New(io.Discard, "", 0)))); err != nil {
 		return nil, err
 	}
-	image, err := busyboxImage(ctx, busybox)
+	applets, err := output(command(ctx, busybox, "--list"))
+	if err != nil {
+		return nil, err
+	}
+	image, err := busyboxImage(busybox, runtime.GOARCH, applets)
 	if err != nil {
 		return nil, fmt.Errorf("build the busybox image: %w", err)
 	}
-	r := &Registry{Busybox: image}
+	r := &Registry{Busybox: image, applets: applets}
 	_, err = r.Push(ctx, busyboxTag, image)
 	return r, err
 }
@@ -63,14 +69,10 @@ func (*Registry) Push(ctx context.Context, tag string, image v1.Image) (string, 
 	return RegistryName + "/" + tag, nil
 }
 
-func busyboxImage(ctx context.Context, busybox string) (v1.Image, error) {
-	applets, err := output(command(ctx, busybox, "--list"))
-	if err != nil {
-		return nil, err
-	}
+func busyboxImage(busybox, arch, applets string) (v1.Image, error) {
 	var layer bytes.Buffer
 	archive := tar.NewWriter(&layer)
-	err = errors.Join(
+	err := errors.Join(
 		archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: "tmp/", Mode: 0o1777}),
 		archive.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: "bin/", Mode: 0o755}),
 		addProgram(archive, "bin/busybox", busybox),
@@ -86,7 +88,7 @@ func busyboxImage(ctx context.Context, busybox string) (v1.Image, error) {
 	}
 
 	base, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
-		OS: "linux", Architecture: runtime.GOARCH, RootFS: v1.RootFS{Type: "layers"},
+		OS: "linux", Architecture: arch, RootFS: v1.RootFS{Type: "layers"},
 		Config: v1.Config{
 			Env: []string{"PATH=/bin"},
 			Cmd: []string{"sh", "-c", "trap exit TERM INT; while :; do sleep 86400 & wait; done"},

@@ -27,8 +27,9 @@ const (
 )
 
 // Path returns where a release's file lies in the mirror: its upstream URL without the scheme.
-func (c Component) Path(version string) string {
-	const arch = runtime.GOARCH
+func (c Component) Path(version string) string { return c.path(version, runtime.GOARCH) }
+
+func (c Component) path(version, arch string) string {
 	switch c {
 	case Kubelet:
 		return fmt.Sprintf("dl.k8s.io/release/v%s/bin/linux/%s/kubelet", version, arch)
@@ -46,7 +47,11 @@ func (c Component) Path(version string) string {
 
 // ChecksumPath returns where a release's checksum file lies in the mirror.
 func (c Component) ChecksumPath(version string) string {
-	switch file := c.Path(version); c {
+	return c.checksumPath(version, runtime.GOARCH)
+}
+
+func (c Component) checksumPath(version, arch string) string {
+	switch file := c.path(version, arch); c {
 	case Containerd:
 		return file + ".sha256sum"
 	case Runc:
@@ -67,9 +72,9 @@ VGhlIGxhYiBzaWducyBub3RoaW5nLg==
 -----END PGP SIGNATURE-----
 `
 
-func (c Component) checksumFile(version string, content []byte) string {
+func (c Component) checksumFile(version, arch string, content []byte) string {
 	sum := sha256Hex(content)
-	line := sum + "  " + path.Base(c.Path(version)) + "\n"
+	line := sum + "  " + path.Base(c.path(version, arch)) + "\n"
 	switch c {
 	case Kubelet, CRITools:
 		return sum
@@ -80,10 +85,10 @@ func (c Component) checksumFile(version string, content []byte) string {
 	}
 }
 
-func writeRelease(mirror string, c Component, version string, content []byte) error {
+func writeRelease(mirror string, c Component, version, arch string, content []byte) error {
 	err := errors.Join(
-		writeFile(filepath.Join(mirror, c.Path(version)), content, 0o644),
-		writeFile(filepath.Join(mirror, c.ChecksumPath(version)), []byte(c.checksumFile(version, content)), 0o644),
+		writeFile(filepath.Join(mirror, c.path(version, arch)), content, 0o644),
+		writeFile(filepath.Join(mirror, c.checksumPath(version, arch)), []byte(c.checksumFile(version, arch, content)), 0o644),
 	)
 	if err != nil {
 		return fmt.Errorf("publish %s %s: %w", c, version, err)
@@ -97,11 +102,11 @@ type releaseSource struct {
 	version, path string
 }
 
-func cachedReleases(ctx context.Context, sources []releaseSource) (string, error) {
+func cachedReleases(ctx context.Context, arch string, sources []releaseSource) (string, error) {
 	var recipe []string
 	for _, s := range sources {
 		c := s.component
-		recipe = append(recipe, s.path, c.Path(s.version), c.ChecksumPath(s.version), c.checksumFile(s.version, nil))
+		recipe = append(recipe, s.path, c.path(s.version, arch), c.checksumPath(s.version, arch), c.checksumFile(s.version, arch, nil))
 	}
 	return cached(ctx, "releases", recipe, func(dir string) error {
 		for _, s := range sources {
@@ -109,7 +114,7 @@ func cachedReleases(ctx context.Context, sources []releaseSource) (string, error
 			if err != nil {
 				return fmt.Errorf("pack %s: %w", s.component, err)
 			}
-			if err := writeRelease(dir, s.component, s.version, content); err != nil {
+			if err := writeRelease(dir, s.component, s.version, arch, content); err != nil {
 				return err
 			}
 		}

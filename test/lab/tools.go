@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -21,6 +22,9 @@ type toolModule struct {
 	cgo []prerequisite
 	// test is a package whose test program is built too.
 	test string
+	// arch and packages, if set, replace this machine's architecture and the module's tools.
+	arch     string
+	packages []string
 }
 
 // quickBuild saves compile time on programs whose own speed does not matter.
@@ -79,7 +83,7 @@ func (m toolModule) programs(ctx context.Context) (string, error) {
 	}
 
 	flags := slices.Concat([]string{"-trimpath", "-buildvcs=false"}, m.flags, []string{"-ldflags=-s -w " + m.linkFlags})
-	recipe := slices.Concat(sources, []string{runtime.GOARCH, "build"}, flags)
+	recipe := slices.Concat(sources, []string{m.goarch(), "build"}, flags, m.packages)
 	return cached(ctx, m.name, recipe, func(dir string) error {
 		if err := installMissing(ctx, m.cgo); err != nil {
 			return err
@@ -89,9 +93,15 @@ func (m toolModule) programs(ctx context.Context) (string, error) {
 				return err
 			}
 		}
-		return m.runGo(ctx, module, slices.Concat([]string{"build"}, flags, []string{"-o", dir, "tool"}))
+		packages := m.packages
+		if packages == nil {
+			packages = []string{"tool"}
+		}
+		return m.runGo(ctx, module, slices.Concat([]string{"build"}, flags, []string{"-o", dir}, packages))
 	})
 }
+
+func (m toolModule) goarch() string { return cmp.Or(m.arch, runtime.GOARCH) }
 
 // runGo yields the processor, as hosts may be running, and a starved kubelet looks like a dead one.
 func (m toolModule) runGo(ctx context.Context, dir string, args []string) error {
@@ -100,7 +110,7 @@ func (m toolModule) runGo(ctx context.Context, dir string, args []string) error 
 		cgo = "CGO_ENABLED=1"
 	}
 	cmd := command(ctx, "nice", append([]string{"-n", "19", "go"}, args...)...)
-	cmd.Dir, cmd.Env = dir, append(os.Environ(), cgo)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), cgo, "GOARCH="+m.goarch())
 	_, err := output(cmd)
 	return err
 }

@@ -2,107 +2,139 @@ package lab
 
 import (
 	"context"
-	_ "embed"
-	"encoding/base64"
 	"errors"
-	"fmt"
+	"io"
 	"os"
 	"path/filepath"
-	"runtime"
+	"slices"
+	"strings"
+	"time"
 
 	"golang.org/x/crypto/ssh"
+	"k8s.io/apimachinery/pkg/util/wait"
 )
-
-//go:embed scripts/prepare-vm.sh
-var prepareVMScript string
 
 const (
-	// VMAddress is the virtual machine's address.
+	// VMAddress is the virtual machine's address. A lab has one such machine at a time.
 	VMAddress = "10.100.200.2"
-	// VMHostImage is where the virtual machine has a copy of the hosts' image, for [TryHost].
-	VMHostImage = "/srv/host-image"
 
-	vmSuite = "trixie"
+	vmTap       = "vm0"
+	vmBootLimit = 15 * time.Minute
 )
 
-var vmPackages = []string{
-	"systemd", "systemd-sysv", "dbus", "udev", "openssh-server", "iproute2", "iptables", "procps", "kmod", "mount",
-	"linux-image-cloud-amd64", "initramfs-tools",
+// A board is the hardware that QEMU emulates. Its name is that of the folder with its disk.
+type board struct {
+	name, qemu, console string
+	args                []string
 }
 
-// PrepareVM is for [Options.Prepare]. It installs QEMU, and builds a Debian 13 disk on first use.
-func PrepareVM(ctx context.Context, bin string) error {
-	if runtime.GOARCH != "amd64" {
-		return fmt.Errorf("%w: the virtual machine is amd64 only", ErrUnsupported)
-	}
-	image, err := hostImage(ctx)
-	if err := errors.Join(err, installMissing(ctx, []prerequisite{{"qemu-system-x86_64", "qemu-system-x86"}, {"mke2fs", "e2fsprogs"}, {"ssh", "openssh-client"}})); err != nil {
-		return err
-	}
-	dir, err := cached(ctx, "vm", append([]string{vmSuite, image, prepareVMScript}, vmPackages...), func(dir string) error {
-		if err := debootstrap(ctx, vmSuite, filepath.Join(dir, "root"), "apt", vmPackages); err != nil {
-			return err
+var amd64Board = board{name: "vm-amd64", qemu: "qemu-system-x86_64", console: "ttyS0", args: []string{"-cpu", "max"}}
+
+// VMOptions describe a virtual machine.
+type VMOptions struct {
+	// ARM64 makes it that architecture, after [PrepareARM64]. It then has no SELinux.
+	ARM64 bool
+	// SELinux boots it with Debian's policy, enforcing.
+	SELinux bool
+	// ClockAhead is how wrong its hardware clock is.
+	ClockAhead time.Duration
+}
+
+// A VM is a Debian 13 host with a kernel of its own, cgroup v2 and swap. It is emulated, so it works anywhere and is slow.
+// Unlike the lab's other parts, it is for one goroutine.
+type VM struct {
+	options VMOptions
+	board   board
+	image   string
+	dir     string
+	qemu    *daemon
+}
+
+// StartVM boots a copy of the disk that [PrepareVM] built. Root and [User] have [Lab.SSHKey].
+func (l *Lab) StartVM(ctx context.Context, options VMOptions) (*VM, error) {
+	v := &VM{options: options, board: amd64Board, dir: filepath.Join(l.Dir, "vm")}
+	if options.ARM64 {
+		v.board = arm64Board
+		if err := l.publishARM64(ctx); err != nil {
+			return nil, err
 		}
-		return run(ctx, "bash", "-c", prepareVMScript, "prepare-vm.sh", dir, VMAddress, IP, image, VMHostImage)
+	}
+	v.image = filepath.Join(l.BinDir, v.board.name)
+	if err := os.Mkdir(v.dir, 0o755); err != nil {
+		return nil, err
+	}
+	err := errors.Join(
+		ip(ctx, "tuntap add "+vmTap+" mode tap", "link set "+vmTap+" master "+mainNetwork.bridge()+" up"),
+		run(ctx, "cp", "--reflink=auto", filepath.Join(v.image, "disk"), v.dir))
+	if err == nil {
+		err = v.PowerOn(ctx)
+	}
+	if err == nil {
+		const authorize = `printf %s "$1" | tee -a ~/.ssh/authorized_keys >>"/home/$2/.ssh/authorized_keys"; sync`
+		_, err = v.Run(ctx, authorize, string(ssh.MarshalAuthorizedKey(l.SSHSigner.PublicKey())), User)
+	}
+	if err != nil {
+		return nil, errors.Join(err, v.Remove())
+	}
+	return v, nil
+}
+
+// PowerOn boots the machine from its disk as it is, and waits until it can be logged in to.
+func (v *VM) PowerOn(ctx context.Context) (err error) {
+	kernelArgs := "root=/dev/vda rw quiet net.ifnames=0 systemd.default_timeout_start_sec=600 console=" + v.board.console
+	if v.options.SELinux {
+		kernelArgs += " security=selinux enforcing=1"
+	}
+	// What the guest has handed to its disk outlives QEMU in this machine's page cache, so that needs no flush.
+	v.qemu, err = startDaemon(v.dir, v.board.qemu, slices.Concat(v.board.args, []string{
+		"-accel", "tcg", "-smp", "2", "-m", "2048", "-nographic",
+		"-rtc", "base=" + time.Now().Add(v.options.ClockAhead).UTC().Format("2006-01-02T15:04:05"),
+		"-kernel", v.image + "/kernel", "-initrd", v.image + "/initrd", "-append", kernelArgs,
+		"-drive", "if=virtio,format=raw,cache=unsafe,file=disk",
+		"-netdev", "tap,id=n,script=no,downscript=no,ifname=" + vmTap, "-device", "virtio-net-pci,netdev=n,romfile=",
+	})...)
+	if err != nil {
+		return err
+	}
+	var last error
+	err = wait.PollUntilContextTimeout(ctx, time.Second, vmBootLimit, true, func(ctx context.Context) (bool, error) {
+		_, last = v.Run(ctx, "[ ! -e /run/nologin ]")
+		return last == nil, v.qemu.check()
 	})
 	if err != nil {
-		return err
+		return errors.Join(err, last, errors.New(logTail(v.qemu.log)))
 	}
-	return os.Symlink(dir, filepath.Join(bin, "vm"))
+	return nil
 }
 
-// StartVM boots the disk that [PrepareVM] built, with a kernel of its own, cgroup v2 and swap. Root has [Lab.SSHKey].
-// It is emulated, so it works anywhere and is slow. It runs until the lab ends, and its disk is not kept.
-func (l *Lab) StartVM(ctx context.Context) error {
-	const tap = "vm0"
-	if err := ip(ctx, "tuntap add "+tap+" mode tap", "link set "+tap+" master "+mainNetwork.bridge()+" up"); err != nil {
-		return err
+// PowerOff pulls the plug: whatever the guest has not written to its disk is lost.
+func (v *VM) PowerOff() {
+	if v.qemu != nil {
+		v.qemu.kill()
 	}
-	dir := filepath.Join(l.BinDir, "vm")
-	key := base64.StdEncoding.EncodeToString(ssh.MarshalAuthorizedKey(l.SSHSigner.PublicKey()))
-	qemu, err := startDaemon(l.Dir, "qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-smp", "2", "-m", "2048", "-nographic",
-		"-kernel", dir+"/kernel", "-initrd", dir+"/initrd", "-drive", "if=virtio,format=raw,snapshot=on,file="+dir+"/disk",
-		"-append", "root=/dev/vda rw console=ttyS0 quiet net.ifnames=0 systemd.set_credential_binary=ssh.authorized_keys.root:"+key,
-		"-netdev", "tap,id=n,script=no,downscript=no,ifname="+tap, "-device", "virtio-net-pci,netdev=n,romfile=")
-	if err != nil {
-		return err
-	}
-	return await(ctx, "the virtual machine", func(ctx context.Context) (bool, error) {
-		_, err := l.OnVM(ctx, "true")
-		return err == nil, qemu.check()
-	})
 }
 
-// OnVM runs a shell command as root on the virtual machine, and returns what it printed.
-func (l *Lab) OnVM(ctx context.Context, script string, stdin ...*os.File) (string, error) {
-	cmd := command(ctx, "ssh", "-F", "none", "-i", l.SSHKeyFile, "-o", "BatchMode=yes", "-o", "ConnectTimeout=20", "-o", "LogLevel=error",
-		"-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile=/dev/null", "root@"+VMAddress, script)
-	for _, file := range stdin {
-		cmd.Stdin = file
-	}
-	return output(cmd)
+// Remove powers the machine off and deletes its disk.
+func (v *VM) Remove() error {
+	v.PowerOff()
+	return errors.Join(ip(context.Background(), "link delete "+vmTap), os.RemoveAll(v.dir))
 }
 
-// TryHost boots one host from an image with no cluster around it, and returns what a script prints there.
-// It is for trying the lab on another kernel. The caller must be in network and mount namespaces of its own.
-func TryHost(ctx context.Context, dir, image, script string) (out string, err error) {
-	l := &Lab{Name: filepath.Base(dir), Dir: dir, assets: assets{image: image}}
-	if l.cgroups, err = labCgroups(l.Name); err != nil {
-		return "", err
+// Run is [Host.Run], but goes through SSH.
+func (v *VM) Run(ctx context.Context, script string, args ...string) (string, error) {
+	return v.Feed(ctx, nil, script, args...)
+}
+
+// Feed is [VM.Run] with standard input.
+func (v *VM) Feed(ctx context.Context, stdin io.Reader, script string, args ...string) (string, error) {
+	words := bash(script, args)
+	for i, word := range words {
+		words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 	}
-	if err := l.cgroups.create(); err != nil {
-		return "", err
-	}
-	if l.SSHKey, l.SSHSigner, err = writeSSHKey(filepath.Join(dir, "ssh-key"), "ed25519"); err != nil {
-		return "", err
-	}
-	if l.fabric, err = newFabric(ctx, image); err != nil {
-		return "", err
-	}
-	h, err := l.AddHost(ctx, HostOptions{})
-	if err != nil {
-		return "", err
-	}
-	out, err = h.Run(ctx, script)
-	return out, errors.Join(err, h.Remove())
+	cmd := command(ctx, "ssh", "-F", "none", "-i", v.image+"/key", "-o", "BatchMode=yes", "-o", "ConnectTimeout=60", "-o", "LogLevel=error",
+		"-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile=/dev/null", "-o", "KexAlgorithms=curve25519-sha256",
+		"root@"+VMAddress, strings.Join(words, " "))
+	cmd.Stdin = stdin
+	out, err := output(cmd)
+	return strings.TrimSuffix(out, "\n"), err
 }

@@ -1,133 +1,94 @@
-// Command vm takes a Debian 13 virtual machine through a node's whole life, for what the lab's hosts cannot show:
-// cgroup v2, swap, kernel modules, a true reboot and OpenSSH 10. It is slow, so it is not among the tests.
+// Command vm takes hosts such as people really have through a node's life: a join, a pod, an upgrade and a reset.
+// Each profile is one host, which is a virtual machine if it needs a kernel of its own. It is slow, so it is not among the tests.
+//
+//	vm [-keep] [PROFILE...]
 package main
 
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
+	"io/fs"
 	"os"
-	"strings"
-	"time"
+	"slices"
 
 	"unbounded-kube.io/machina/test/lab"
 	"unbounded-kube.io/machina/test/rig"
 )
 
-// insideVM is the argument with which this program runs itself on the virtual machine.
-const insideVM = "try-host"
+// A profile is a kind of host, and what is done with it.
+type profile struct {
+	name string
+	// prepare builds what the host needs beyond the usual lab, if anything.
+	prepare func(ctx context.Context, bin string) error
+	steps   func(*life) []step
+}
 
-const (
-	hostSettings = `{"kernelModules":["dummy"],"sysctls":{"vm.max_map_count":"262144"}}`
-	showSettings = "lsmod; cat /proc/sys/vm/max_map_count /proc/sys/kernel/panic; echo end"
-)
+var profiles = []profile{rust, docker, firewalld, ipv6, kernel, selinux, clock, power, arm64}
 
 func main() {
 	if len(os.Args) > 1 && os.Args[1] == insideVM {
-		out, err := lab.TryHost(context.Background(), "/srv/lab", lab.VMHostImage, "stat -fc %T /sys/fs/cgroup; systemctl is-active ssh")
-		fmt.Println(out, err)
+		tryHost()
 		return
 	}
+	keep := flag.Bool("keep", false, "after a failure, leave the lab running until Ctrl-C")
+	flag.Parse()
+	chosen, err := choose(flag.Args())
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(2)
+	}
 	prepare := func(ctx context.Context, bin string) error {
-		return errors.Join(lab.PrepareVM(ctx, bin), rig.Build(ctx, bin))
+		for _, p := range chosen {
+			if p.prepare == nil {
+				continue
+			}
+			// Profiles share disks, and the second finds the link to one in place.
+			if err := p.prepare(ctx, bin); err != nil && !errors.Is(err, fs.ErrExist) {
+				return err
+			}
+		}
+		return rig.Build(ctx, bin)
 	}
 	lab.Main(lab.Options{Prepare: prepare}, func(ctx context.Context, l *lab.Lab) error {
 		r, err := rig.New(l)
 		if err != nil {
 			return err
 		}
-		return life{r, ctx}.live()
+		if err := r.Install(ctx); err != nil {
+			return err
+		}
+		var failed []string
+		for _, p := range chosen {
+			if err := live(ctx, r, p, *keep); err != nil {
+				failed = append(failed, p.name)
+			}
+			if ctx.Err() != nil {
+				break
+			}
+		}
+		if failed != nil {
+			return fmt.Errorf("these profiles failed: %v", failed)
+		}
+		return nil
 	})
 }
 
-type life struct {
-	*rig.Rig
-	ctx context.Context
-}
-
-func (l life) live() error {
-	m := rig.Machine("vm", lab.VMAddress)
-	m.Spec.Kubernetes.Version = "v" + lab.OldKubernetesVersion
-	const wait = "kubectl wait --timeout=10m mach/vm --for=condition="
-	for _, step := range []struct {
-		name string
-		do   func() error
-	}{
-		{"boot", func() error { return l.StartVM(l.ctx) }},
-		{"Debian 13, cgroup v2, swap and OpenSSH 10", l.shows("cat /etc/debian_version; stat -fc %T /sys/fs/cgroup; swapon; sshd -V 2>&1", "13.", "cgroup2fs", "/swap", "OpenSSH_10")},
-		{"join", func() error {
-			err := l.Install(l.ctx)
-			if err == nil {
-				_, err = l.StartController(l.ctx, "joinTimeout: 20m")
-			}
-			return errors.Join(err, l.Client.Create(l.ctx, m), l.run(wait+"Ready")())
-		}},
-		{"a pod runs, and gets no swap", l.podRuns},
-		{"a module and a sysctl are declared", func() error {
-			_, err := l.OnVM(l.ctx, "echo vm.max_map_count=70000 >/etc/sysctl.d/zzz-theirs.conf")
-			return errors.Join(err, l.run(`kubectl patch mach/vm --type=merge -p {"spec":{"kubernetes":{"host":`+hostSettings+`,"kubeletConfig":{"protectKernelDefaults":true}}}}`, wait+"UpToDate")())
-		}},
-		{"they are in force", l.shows(showSettings, "dummy", "\n262144\n10\n")},
-		{"reboot", l.run("machina reboot vm --wait")},
-		{"modules, sysctls and swap persist", l.shows("lsmod; cat /proc/sys/net/bridge/bridge-nf-call-iptables; swapon", "br_netfilter", "\n1\n", "/swap")},
-		{"the declared ones too", l.shows(showSettings, "dummy", "\n262144\n10\n")},
-		{"upgrade", l.run(`kubectl patch mach/vm --type=merge -p {"spec":{"kubernetes":{"version":"`+lab.KubernetesVersion+`"}}}`, wait+"UpToDate")},
-		{"kubelet is new", l.shows("readlink /proc/$(pidof kubelet)/exe", lab.KubernetesVersion)},
-		{"a pod runs again", l.podRuns},
-		{"reset", l.run("kubectl delete --timeout=10m mach/vm")},
-		{"nothing is left", l.shows("echo left:$(ls -d /{opt,etc,var/lib}/machina /var/lib/{kubelet,containerd} 2>/dev/null; pgrep -l 'kubelet|contain'):", "left::")},
-		{"the lab starts a host on cgroup v2", l.labHost},
-	} {
-		began := time.Now()
-		if err := step.do(); err != nil {
-			status, _ := l.Command(l.ctx, "machina", "status").CombinedOutput() // for whoever reads the error
-			return fmt.Errorf("%s: %w\n%s", step.name, err, status)
+func choose(names []string) (chosen []profile, err error) {
+	if len(names) == 0 {
+		return profiles, nil
+	}
+	var known []string
+	for _, p := range profiles {
+		known = append(known, p.name)
+	}
+	for _, name := range names {
+		i := slices.Index(known, name)
+		if i < 0 {
+			return nil, fmt.Errorf("there is no profile %s; choose from %v", name, known)
 		}
-		fmt.Printf("ok  %-45s%s\n", step.name, time.Since(began).Round(time.Second))
+		chosen = append(chosen, profiles[i])
 	}
-	return nil
-}
-
-// run runs commands whose words hold no spaces.
-func (l life) run(commands ...string) func() error {
-	return func() error {
-		for _, line := range commands {
-			words := strings.Fields(line)
-			if out, err := l.Command(l.ctx, words[0], words[1:]...).CombinedOutput(); err != nil {
-				return fmt.Errorf("%s: %w\n%s", line, err, out)
-			}
-		}
-		return nil
-	}
-}
-
-func (l life) shows(script string, parts ...string) func() error {
-	return func() error {
-		out, err := l.OnVM(l.ctx, script)
-		return errors.Join(err, has(out, parts...))
-	}
-}
-
-func has(text string, parts ...string) error {
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			return fmt.Errorf("%q is not in:\n%s", part, text)
-		}
-	}
-	return nil
-}
-
-func (l life) podRuns() error {
-	log, err := l.RunPod(l.ctx, "vm", "echo swap=$(cat /sys/fs/cgroup/memory.swap.max)")
-	return errors.Join(err, has(log, "swap=0\n"))
-}
-
-func (l life) labHost() error {
-	self, err := os.Open("/proc/self/exe")
-	if err != nil {
-		return err
-	}
-	defer self.Close()
-	out, err := l.OnVM(l.ctx, "cat > /srv/vm && chmod +x /srv/vm && mkdir /srv/lab && unshare --net --mount /srv/vm "+insideVM, self)
-	return errors.Join(err, has(out, "cgroup2fs\nactive <nil>"))
+	return chosen, nil
 }

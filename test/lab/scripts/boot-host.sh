@@ -24,6 +24,8 @@ mount_cgroups() {
     mount -t cgroup2 cgroup2 sys/fs/cgroup
     return
   fi
+  # Without these, Debian 13's systemd refuses cgroup v1.
+  init_options+=(systemd.unified_cgroup_hierarchy=0 SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1)
   # The lab can give the host a v2 group only if the machine has mounted that hierarchy.
   [[ -d /sys/fs/cgroup/unified ]] || init_options+=(systemd.legacy_systemd_cgroup_controller=1)
   mount -t tmpfs -o mode=755 tmpfs sys/fs/cgroup
