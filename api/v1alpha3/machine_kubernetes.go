@@ -277,7 +277,7 @@ type ConfigMapKeyRef struct {
 
 // PreflightCheck names one thing that is checked on a host before it joins.
 //
-// +kubebuilder:validation:Enum=Systemd;Libc;Architecture;Tools;Cgroups;KernelModules;BridgeFilter;PacketFilter;ClockSkew;HostsFile;DiskSpace;KubeletPort;APIServerRoute;NodeIP;ExistingKubelet;ExistingRuntime;Leftovers
+// +kubebuilder:validation:Enum=Systemd;Libc;Architecture;Tools;Cgroups;KernelModules;BridgeFilter;PacketFilter;Firewalld;ClockSkew;HostsFile;DiskSpace;KubeletPort;APIServerRoute;NodeIP;ExistingKubelet;ExistingRuntime;Leftovers
 type PreflightCheck string
 
 // The preflight checks.
@@ -290,6 +290,7 @@ const (
 	CheckKernelModules   PreflightCheck = "KernelModules"
 	CheckBridgeFilter    PreflightCheck = "BridgeFilter"
 	CheckPacketFilter    PreflightCheck = "PacketFilter"
+	CheckFirewalld       PreflightCheck = "Firewalld"
 	CheckClockSkew       PreflightCheck = "ClockSkew"
 	CheckHostsFile       PreflightCheck = "HostsFile"
 	CheckDiskSpace       PreflightCheck = "DiskSpace"

@@ -374,6 +374,7 @@ spec:
                       - KernelModules
                       - BridgeFilter
                       - PacketFilter
+                      - Firewalld
                       - ClockSkew
                       - HostsFile
                       - DiskSpace

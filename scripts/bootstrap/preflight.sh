@@ -14,6 +14,9 @@ preflight() {
 	libc
 	[ -e /proc/sys/net/bridge ] || modprobe -nq br_netfilter 2>/dev/null || reply no_br_netfilter yes
 	has iptables || has nft || reply no_packet_filter yes
+	if has firewall-cmd && zones=$(timeout 20 firewall-cmd --get-active-zones 2>/dev/null); then
+		echo "$zones" | grep -q '^trusted' || reply firewalld_trusts_nothing yes
+	fi
 	for tool in $TOOLS; do
 		has "$tool" || reply missing_tool "$tool"
 	done

@@ -35,6 +35,7 @@ var checks = []struct {
 	{v1alpha3.CheckKernelModules, Host.checkKernelModules},
 	{v1alpha3.CheckBridgeFilter, Host.checkBridgeFilter},
 	{v1alpha3.CheckPacketFilter, Host.checkPacketFilter},
+	{v1alpha3.CheckFirewalld, Host.checkFirewalld},
 	{v1alpha3.CheckClockSkew, Host.checkClock},
 	{v1alpha3.CheckHostsFile, Host.checkHostsFile},
 	{v1alpha3.CheckDiskSpace, Host.checkDiskSpace},
@@ -102,6 +103,12 @@ func (h Host) checkBridgeFilter() string {
 
 func (h Host) checkPacketFilter() string {
 	return when(h.Facts.Has("no_packet_filter"), "the host has neither iptables nor nft, which hostPort and the bridge plugin's masquerading need; install one")
+}
+
+// The test pod cannot show this, since it sends nothing to another host.
+func (h Host) checkFirewalld() string {
+	return when(h.Facts.Has("firewalld_trusts_nothing"), "firewalld is running, and unless you have allowed it, pods cannot reach other hosts; "+
+		"run firewall-cmd --permanent --zone=trusted --add-source=POD_CIDR, open port 10250, and reload")
 }
 
 func (h Host) checkClock() string {

@@ -46,7 +46,7 @@ func (f Finding) String() string { return fmt.Sprintf("[%s] %s.", f.Check, f.Mes
 // Stops reports whether the finding keeps the host from joining.
 func (f Finding) Stops() bool { return !f.Ignored && !f.Warning }
 
-var onlyWarn = []v1alpha3.PreflightCheck{v1alpha3.CheckBridgeFilter, v1alpha3.CheckPacketFilter}
+var onlyWarn = []v1alpha3.PreflightCheck{v1alpha3.CheckBridgeFilter, v1alpha3.CheckPacketFilter, v1alpha3.CheckFirewalld}
 
 // Findings runs every check.
 func (h Host) Findings() []Finding {

@@ -65,12 +65,12 @@ func TestPreflightJudgesHostsThatTheLabCannotBe(t *testing.T) {
 }
 
 func TestWhatOnlySomeClustersNeedStopsNoJoin(t *testing.T) {
-	h := hostOf(t, "", "machina:no_br_netfilter=yes\nmachina:no_packet_filter=yes")
+	h := hostOf(t, "", "machina:no_br_netfilter=yes\nmachina:no_packet_filter=yes\nmachina:firewalld_trusts_nothing=yes")
 	said := fmt.Sprint(h.Findings())
-	if !strings.Contains(said, "kernel-modules-extra") || !strings.Contains(said, "neither iptables nor nft") {
+	if !strings.Contains(said, "kernel-modules-extra") || !strings.Contains(said, "neither iptables nor nft") || !strings.Contains(said, "--zone=trusted") {
 		t.Errorf("found %s", said)
 	}
-	if err := h.Check(v1alpha3.CheckBridgeFilter, v1alpha3.CheckPacketFilter); err != nil {
+	if err := h.Check(v1alpha3.CheckBridgeFilter, v1alpha3.CheckPacketFilter, v1alpha3.CheckFirewalld); err != nil {
 		t.Error(err)
 	}
 }

@@ -21,7 +21,7 @@ var ipv6 = profile{
 			l.bootHost(lab.HostOptions{IPv6Only: true}),
 			{"mount /usr read-only", l.shows("mount --bind -o ro /usr /usr")},
 			holds, l.join(), pod, l.upgrade(), pod,
-			{"kubelet does not complain of /usr", l.shows("! journalctl -u kubelet -u containerd | grep -i 'read-only file system'")},
+			{"only FlexVolume's folder is missed", l.shows("! journalctl -u kubelet -u containerd | grep -i 'read-only file system' | grep -v 'dynamic plugin prober'")},
 			l.reset(), holds,
 		}
 	},

@@ -108,12 +108,16 @@ func (l *life) await(ctx context.Context, done func(v1alpha3.MachineStatus) (boo
 	})
 }
 
-func (l *life) run(program string, args ...string) action {
+func (l *life) run(command ...string) action { return l.prints(command) }
+
+// prints runs kubectl or machina, which must succeed and print all the parts.
+func (l *life) prints(command []string, parts ...string) action {
 	return func(ctx context.Context) error {
-		if out, err := l.Command(ctx, program, args...).CombinedOutput(); err != nil {
-			return fmt.Errorf("%s %s: %w\n%s", program, args[0], err, out)
+		out, err := l.Command(ctx, command[0], command[1:]...).CombinedOutput()
+		if err != nil {
+			return fmt.Errorf("%s: %w\n%s", strings.Join(command, " "), err, out)
 		}
-		return nil
+		return has(string(out), parts...)
 	}
 }
 

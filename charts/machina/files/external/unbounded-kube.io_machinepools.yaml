@@ -506,6 +506,7 @@ spec:
                       - KernelModules
                       - BridgeFilter
                       - PacketFilter
+                      - Firewalld
                       - ClockSkew
                       - HostsFile
                       - DiskSpace
