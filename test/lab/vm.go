@@ -28,7 +28,7 @@ type board struct {
 	args                []string
 }
 
-var amd64Board = board{name: "vm-amd64", qemu: "qemu-system-x86_64", console: "ttyS0", args: []string{"-cpu", "max"}}
+var amd64Board = board{name: "vm-amd64", qemu: "qemu-system-x86_64", console: "ttyS0", args: []string{"-cpu", "Nehalem"}}
 
 // VMOptions describe a virtual machine.
 type VMOptions struct {
@@ -81,13 +81,13 @@ func (l *Lab) StartVM(ctx context.Context, options VMOptions) (*VM, error) {
 
 // PowerOn boots the machine from its disk as it is, and waits until it can be logged in to.
 func (v *VM) PowerOn(ctx context.Context) (err error) {
-	kernelArgs := "root=/dev/vda rw quiet net.ifnames=0 systemd.default_timeout_start_sec=600 console=" + v.board.console
+	kernelArgs := "root=/dev/vda rw quiet mitigations=off net.ifnames=0 systemd.default_timeout_start_sec=600 console=" + v.board.console
 	if v.options.SELinux {
 		kernelArgs += " security=selinux enforcing=1"
 	}
 	// What the guest has handed to its disk outlives QEMU in this machine's page cache, so that needs no flush.
 	v.qemu, err = startDaemon(v.dir, v.board.qemu, slices.Concat(v.board.args, []string{
-		"-accel", "tcg", "-smp", "2", "-m", "2048", "-nographic",
+		"-accel", "tcg", "-m", "2048", "-nographic",
 		"-rtc", "base=" + time.Now().Add(v.options.ClockAhead).UTC().Format("2006-01-02T15:04:05"),
 		"-kernel", v.image + "/kernel", "-initrd", v.image + "/initrd", "-append", kernelArgs,
 		"-drive", "if=virtio,format=raw,cache=unsafe,file=disk",
