@@ -106,6 +106,20 @@ gpu02 ubuntu@gpu02:2222 [gpu workers]`
 	}
 }
 
+func TestOnlyASpareWithTaintsGetsANoteAboutThem(t *testing.T) {
+	write := home(t)
+	for _, taints := range []string{"", "gpu:NoSchedule"} {
+		var out bytes.Buffer
+		root := Machina()
+		root.SetArgs([]string{"import", write("spares.csv", "address,taints\n10.0.0.1,"+taints+"\n"), "--spare", "--dry-run"})
+		root.SetOut(&out)
+		root.SetErr(&out)
+		if err := root.ExecuteContext(t.Context()); err != nil || strings.Contains(out.String(), "taints are left out") != (taints != "") {
+			t.Errorf("with the taints %q: %v\n%s", taints, err, &out)
+		}
+	}
+}
+
 func TestBadInputIsRefusedByItsCause(t *testing.T) {
 	write := home(t)
 	create := func(args ...string) []string {

@@ -161,7 +161,7 @@ func (d *Drafter) Add(host inventory.Host) error {
 	if guessed != nil {
 		d.guesses[m] = &guess{host, guessed}
 	}
-	if d.options.Spare && host.Taints != nil {
+	if d.options.Spare && len(host.Taints) > 0 {
 		d.Note("taints are left out of spares; put them in the pool's template")
 	}
 	if !d.options.Spare {
