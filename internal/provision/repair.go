@@ -80,7 +80,7 @@ func (op Repair) checkAndRepair(ctx context.Context, v *session) error {
 		}
 		s.call("check_record").call("write_registration", goal.Registration(next.Labels, next.Taints)...).call("prune", keep...).call("save_record", next.Text())
 	}
-	s.call("drift", next.Applied.Tree).call("in_force", next.Applied.Tree).call("host_drift", next.Applied.Tree)
+	s.call("keep_labels").call("drift", next.Applied.Tree).call("in_force", next.Applied.Tree).call("host_drift", next.Applied.Tree)
 	if !v.Node.Ready {
 		s.call("diagnose")
 	}

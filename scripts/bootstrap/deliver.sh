@@ -27,6 +27,7 @@ place() {
 	chmod 755 "$part"
 	mv -f "$part" "$1"
 	relabel "$1"
+	label_programs "$1"
 	echo "$2 $boot" >"${1%/*}/.${1##*/}.stamp"
 	reply placed "$1"
 }

@@ -1,5 +1,8 @@
 # shellcheck shell=sh
-# Compares the host with a stored goal, and changes nothing.
+# Compares the host with a stored goal.
+
+# keep_labels is for a host whose whole disk has been relabelled. It is all that this file changes.
+keep_labels() { label_programs "$RELEASES"/*/current/*; }
 
 # drift GOAL
 drift() {

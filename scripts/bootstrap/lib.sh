@@ -71,6 +71,15 @@ relabel() {
 	if has selinuxenabled && selinuxenabled; then restorecon -F "$@"; fi
 }
 
+# label_programs PATH... makes up for a policy that takes all of /opt for data. systemd would run such a program in
+# its own domain, where kubelet may not create a slice. A label that the operator's policy has chosen stays.
+label_programs() {
+	has selinuxenabled && selinuxenabled || return 0
+	for labelled; do
+		case $(stat -c %C "$labelled" 2>/dev/null) in *:usr_t:*) chcon -t bin_t "$labelled" ;; esac
+	done
+}
+
 # make_directory notes each directory that it creates, so that a reset removes those and no others.
 make_directory() {
 	[ -d "$1" ] && return
