@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"unbounded-kube.io/machina/internal/excerpt"
+	"unbounded-kube.io/machina/internal/provision/preflight"
 	"unbounded-kube.io/machina/internal/provision/redact"
 	"unbounded-kube.io/machina/internal/provision/reply"
 )
@@ -32,6 +33,9 @@ func (v *session) readTrouble(out *reply.Replies) string {
 	var causes []string
 	if diskIsFull(out) {
 		causes = append(causes, "the disk under /var/lib/kubelet is full")
+	}
+	if clock := (preflight.Host{Facts: v.facts}).ClockProblem(); clock != "" {
+		causes = append(causes, clock)
 	}
 	if v.facts.CertificateLost {
 		causes = append(causes, "kubelet's certificate has expired or is gone")

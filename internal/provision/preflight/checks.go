@@ -36,7 +36,7 @@ var checks = []struct {
 	{v1alpha3.CheckBridgeFilter, Host.checkBridgeFilter},
 	{v1alpha3.CheckPacketFilter, Host.checkPacketFilter},
 	{v1alpha3.CheckFirewalld, Host.checkFirewalld},
-	{v1alpha3.CheckClockSkew, Host.checkClock},
+	{v1alpha3.CheckClockSkew, Host.ClockProblem},
 	{v1alpha3.CheckHostsFile, Host.checkHostsFile},
 	{v1alpha3.CheckDiskSpace, Host.checkDiskSpace},
 	{v1alpha3.CheckKubeletPort, Host.checkKubeletPort},
@@ -111,7 +111,8 @@ func (h Host) checkFirewalld() string {
 		"run firewall-cmd --permanent --zone=trusted --add-source=POD_CIDR, open port 10250, and reload")
 }
 
-func (h Host) checkClock() string {
+// ClockProblem says how wrong the host's clock is, or nothing. It needs no Goal.
+func (h Host) ClockProblem() string {
 	direction := "ahead of"
 	if h.Facts.ClockAhead < 0 {
 		direction = "behind"
