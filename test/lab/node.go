@@ -72,7 +72,7 @@ func (l *Lab) RunPod(ctx context.Context, node, script string, edits ...func(*co
 		return "", errors.Join(err, notYet, l.podWarnings(context.WithoutCancel(ctx), pod.Name))
 	}
 	if pod.Status.Phase == corev1.PodFailed {
-		return string(log), fmt.Errorf("the pod on %s failed: %s", node, lastLines(string(log)))
+		return string(log), errors.Join(fmt.Errorf("the pod on %s failed: %s", node, lastLines(string(log))), l.podWarnings(ctx, pod.Name))
 	}
 	return string(log), nil
 }

@@ -21,6 +21,8 @@ const (
 
 // power is a machine that loses power just after it has joined, and again in the middle of an upgrade.
 var power = profile{name: "power", prepare: lab.PrepareVM, steps: func(l *life) []step {
+	// The end of the test pod unmounts an overlay, which puts every file on the disk.
+	l.machine.Spec.Kubernetes.Verify.Skip = true
 	recovers := step{"the node recovers", all(l.reportsThisBoot, l.settles)}
 	return []step{
 		l.bootVM(lab.VMOptions{}),
