@@ -76,7 +76,10 @@ func (v *session) kubeletsLastWords() string {
 		}
 	}
 	lines = slices.DeleteFunc(lines, systemdOwn.MatchString)
-	if log := lastLines(strings.Join(slices.Compact(lines), "\n"), 6); log != "" {
+	for i, line := range lines {
+		lines[i] = stamps.ReplaceAllString(line, "")
+	}
+	if log := lastLines(strings.Join(slices.Compact(lines), "\n"), 4); log != "" {
 		return "\nThe end of kubelet's log:\n" + log
 	}
 	if exit := lastExit(v.facts.Replies, "kubelet"); exit != "" {

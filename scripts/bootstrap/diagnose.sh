@@ -13,7 +13,8 @@ diagnose() {
 		state=$(property "$unit" SubState)
 		[ "$state" = running ] || reply unit_down "$unit $state"
 		reply "${unit}_exit" "$(last_exit "$unit")"
-		journal "$unit" 40 | tail -c 16384 | reply_text "${unit}_log"
+		# A kubelet that is starting again prints pages of information, which would hide why it stopped.
+		journal "$unit" 400 | sed '/^[IW][0-9]\{4\} /d' | tail -n 40 | tail -c 16384 | reply_text "${unit}_log"
 	done
 	reply free_kib "$(df -Pk /var/lib/kubelet 2>/dev/null | sed -n '2s/  */ /gp' | cut -d' ' -f4)"
 }

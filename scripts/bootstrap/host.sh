@@ -76,6 +76,10 @@ restart_units() {
 }
 
 did_not_come_back() {
+	if [ "$(property "$unit" LoadState)" = not-found ]; then
+		object "the host has no unit $unit; install it, or remove it from restart"
+		return
+	fi
 	journal "$unit" 60 | grep -vE '^([^ ]+\.service: |Start(ed|ing) |Stopp(ed|ing) |Failed to start )' | tail -n 4 | uniq
 	object "$unit did not come back from its restart ($(property "$unit" Result)); see journalctl -u $unit"
 }

@@ -52,6 +52,6 @@ try_kubelet() {
 	esac
 	refusal=$(printf '%s\n' "$said" | grep -oE 'failed to (load kubelet config|validate kubelet config|set feature gates).*' | sed 's/, path: &.*//')
 	[ -z "$refusal" ] || fail "kubelet $version refuses its config; correct kubernetes.kubeletConfig: $(last_line "$refusal")"
-	refusal=$(printf '%s\n' "$said" | grep -oE 'failed to (parse|validate) kubelet flag.*' || true)
+	refusal=$(printf '%s\n' "$said" | grep -oE 'failed to (parse|validate) kubelet flag.*' | sed 's/"$//')
 	[ -z "$refusal" ] || fail "kubelet $version refuses its flags; correct kubernetes.kubeletArgs: $(last_line "$refusal")"
 }
