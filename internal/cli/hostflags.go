@@ -36,7 +36,7 @@ func (h *hostFlags) addLoginFlags(cmd *cobra.Command) {
 func (h *hostFlags) addMachineFlags(cmd *cobra.Command) {
 	h.addLoginFlags(cmd)
 	f := cmd.Flags()
-	f.StringSliceVarP(&h.Labels, "label", "l", nil, "`key=value` for the Machine and its Node")
+	f.StringSliceVarP(&h.Labels, "label", "l", nil, "`key=value` for the Machine and, unless it is a spare, its Node")
 	f.StringSliceVar(&h.Taints, "taint", nil, "`key[=value]:Effect` for the Node")
 	h.addSecretFlag(cmd)
 }

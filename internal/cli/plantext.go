@@ -30,18 +30,31 @@ func (r planReport) text() string {
 	r.writeObstacles(&b, "Blocked", func(o forecast.Obstacle) string { return o.Blocked })
 	r.writeObstacles(&b, "Refused", func(o forecast.Obstacle) string { return o.Refused })
 
+	fmt.Fprintf(&b, "\nMachines: %s\n", cmp.Or(r.tally(), "none"))
+	return b.String()
+}
+
+// tally counts a Machine to which nothing can happen apart from one to which nothing needs to.
+func (r planReport) tally() string {
+	const blocked, refused forecast.Action = "blocked", "refused"
 	counts := map[forecast.Action]int{}
 	for _, m := range r.Machines {
-		counts[m.Action]++
+		switch {
+		case m.Action == forecast.Nothing && m.Refused != "":
+			counts[refused]++
+		case m.Action == forecast.Nothing && m.Blocked != "":
+			counts[blocked]++
+		default:
+			counts[m.Action]++
+		}
 	}
 	var parts []string
-	for _, action := range slices.Backward(forecast.Actions()) {
+	for _, action := range slices.Backward(append(forecast.Actions(), blocked, refused)) {
 		if counts[action] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[action], action))
 		}
 	}
-	fmt.Fprintf(&b, "\nMachines: %s\n", cmp.Or(strings.Join(parts, ", "), "none"))
-	return b.String()
+	return strings.Join(parts, ", ")
 }
 
 func (r planReport) writeSteps(b *strings.Builder) {

@@ -77,7 +77,9 @@ func Await(ctx context.Context, c client.WithWatch, out io.Writer, sent []*v1alp
 	if len(sent) == 1 {
 		text = sent[0].Name + " did not " + verb
 	}
-	if err != nil {
+	if errors.Is(err, context.Canceled) {
+		text += " before the command was interrupted; that cancels nothing, and a controller that is running carries on"
+	} else if err != nil {
 		text += " (" + err.Error() + ")"
 	}
 	for _, m := range sent {

@@ -155,7 +155,7 @@ func writeMachines(w io.Writer, machines []machineRow, wide bool) {
 		if h := m.Hardware; wide {
 			hardware = fmt.Sprintf("%d\t%s\t%s\t%d\t%s\t", h.CPUs, gibibytes(h), cmp.Or(h.Disks, "-"), h.GPUs, cmp.Or(screen.OneLine(h.SerialNumber, 0), "-"))
 		}
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s%s\n", m.Name, m.Host, m.state(), hardware, screen.OneLine(m.Message, 0))
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s%s\n", m.Name, m.Host, m.state(), hardware, cause(m.Message))
 	}
 }
 
@@ -184,10 +184,16 @@ func writeGroups(w io.Writer, machines []machineRow, room int) {
 	left := len(machines)
 	for _, m := range firsts[:min(room, len(firsts))] {
 		left -= len(names[likeness(m)])
-		fmt.Fprintf(w, "%s\t%s\t%s\n", excerpt.List(names[likeness(m)], 1), m.state(), screen.OneLine(m.Message, 0))
+		fmt.Fprintf(w, "%s\t%s\t%s\n", excerpt.List(names[likeness(m)], 1), m.state(), cause(m.Message))
 	}
 	if left > 0 {
 		fmt.Fprintf(w, "%d more are not shown. ", left)
 	}
 	fmt.Fprintln(w, "machina status --all lists every Machine.")
+}
+
+// cause is a message's first line. The output that may follow is for the report on one Machine.
+func cause(message string) string {
+	line, _, _ := strings.Cut(message, "\n")
+	return screen.OneLine(line, 0)
 }

@@ -141,28 +141,36 @@ func (d *decision) count() {
 	s.Skipped = max(0, s.Total-s.Succeeded-s.Failed-int32(len(active)+len(pending)))
 	switch hasStopped := s.Failed > d.Spec.MaxFailures; {
 	case len(active) > 0:
-		s.Message = "running on " + describe(active)
+		s.Message = "running on " + describe(active, workOf)
 	case hasStopped && failed != nil:
 		d.end(false, fmt.Sprintf("stopped at %s, with %d not begun: %s", failed[0].Name, len(pending), failed[0].Status.RunOf(s.ID).Message))
 	case hasStopped:
 		d.end(false, fmt.Sprintf("stopped, with %d not begun, because %d failed", len(pending), s.Failed))
 	case len(pending) == 0:
-		d.end(true, fmt.Sprintf("%d succeeded, %d failed and %d were skipped", s.Succeeded, s.Failed, s.Skipped))
+		d.end(true, fmt.Sprintf("%d succeeded, %d failed, %d skipped", s.Succeeded, s.Failed, s.Skipped))
 	case d.Spec.Paused:
 		s.Message = "paused; unset spec.paused to continue"
 	default:
-		s.Message = cmp.Or(d.Problem, "next is "+describe(pending))
+		s.Message = cmp.Or(d.Problem, "waiting to start on "+describe(pending, func(s *v1alpha3.MachineStatus) string { return s.Message }))
 	}
 }
 
+// workOf leaves out the message of a Machine whose script runs without a drain, since that is about something else.
+func workOf(s *v1alpha3.MachineStatus) string {
+	if s.Disruption == nil && s.Failure == nil && s.Step == "" {
+		return ""
+	}
+	return s.Message
+}
+
 // describe gives the message of the first Machine that has one.
-func describe(machines []*v1alpha3.Machine) string {
-	m := machines[max(0, slices.IndexFunc(machines, func(m *v1alpha3.Machine) bool { return m.Status.Message != "" }))]
+func describe(machines []*v1alpha3.Machine, message func(*v1alpha3.MachineStatus) string) string {
+	m := machines[max(0, slices.IndexFunc(machines, func(m *v1alpha3.Machine) bool { return message(&m.Status) != "" }))]
 	text := m.Name
 	if len(machines) > 1 {
 		text += fmt.Sprintf(" (of %d)", len(machines))
 	}
-	text = strings.TrimSuffix(text+": "+excerpt.Head(m.Status.Message, 400), ": ")
+	text = strings.TrimSuffix(text+": "+excerpt.Head(message(&m.Status), 400), ": ")
 	if m.Status.Failure != nil && m.Status.Disruption == nil {
 		text += "; to continue without it, run machina service stop " + m.Name
 	}

@@ -267,7 +267,7 @@ func (d *decision) remediate() {
 			d.moves = append(d.moves, Move{h.Machine, membership, v1alpha3.ReasonRemedy, fmt.Sprintf("%s is unhealthy; trying a %s", h.Name, next)})
 		case replaceable > 0 && d.halted == "" && d.problem == nil:
 			replaceable--
-			d.setMemberAside(h, "it stayed unhealthy through a restart and a reboot")
+			d.setMemberAside(h, "it stayed unhealthy after machina tried a restart and a reboot")
 		}
 	}
 }
