@@ -33,8 +33,8 @@ bench: ## Measure what docs/performance.md reports.
 	go run ./test/cmd/bench host
 	go run ./test/cmd/bench fleet
 
-test-vm: ## Take a Debian 13 virtual machine through a node's whole life.
-	go run ./test/cmd/vm
+test-vm: ## Take each kind of host in docs/hosts.md through a node's life, or only those in PROFILES.
+	go run ./test/cmd/vm $(PROFILES)
 
 conformance: ## Run Kubernetes' node conformance tests on a machina node and on a kubeadm node.
 	go run ./test/cmd/conformance

@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -73,5 +74,16 @@ func TestNoHoleInAKnownNameGivesAPasswordAway(t *testing.T) {
 	}
 	if err := shownError(v1alpha3.ReasonStepFailed, errors.New("step kubelet failed")); err.Error() != "step kubelet failed" {
 		t.Errorf("machina's own words are shown as %v", err)
+	}
+}
+
+func TestAWrongClockComesFirstAmongTheCausesOfANodeThatIsNotReady(t *testing.T) {
+	v := sessionOf(t, "machina:free_kib=9000000\nmachina:unit_down=kubelet dead\n")
+	v.facts.CertificateLost = false
+	for ahead, want := range map[time.Duration]string{0: "kubelet is not running", -24 * time.Hour: "the clock is about 1440 min behind"} {
+		v.facts.ClockAhead = ahead
+		if got := v.readTrouble(v.facts.Replies); !strings.HasPrefix(got, want) {
+			t.Errorf("with the clock %s ahead, the cause is %q", ahead, got)
+		}
 	}
 }
