@@ -79,7 +79,7 @@ func (v *session) stage(ctx context.Context) error {
 	}
 	next := *v.record
 	next.Staged = &parcel.Install
-	return v.saveRecord(ctx, v.script("record"), next)
+	return v.saveRecord(ctx, v.script("record", "stage").call("flush_programs"), next)
 }
 
 // try has the programs of the session's goal, which is stored, load their config.
@@ -135,6 +135,10 @@ func (op Switch) run(ctx context.Context, v *session) error {
 		if err := v.changeApplied(ctx, next); err != nil {
 			return err
 		}
+	}
+	// A host that lost power in mid-switch may have lost a program with it.
+	if _, err := v.completePrograms(ctx, v.record.Applied); err != nil {
+		return err
 	}
 	err := v.apply(ctx)
 	// Step configure only copies files, whatever they say.

@@ -39,3 +39,6 @@ end_goal() {
 	mv -f "$goal/paths.new" "$goal/paths"
 	flush "$goal"
 }
+
+# flush_programs comes before a switch, so that a power cut leaves no link to a program that was never written out.
+flush_programs() { [ ! -d "$RELEASES" ] || find "$RELEASES" -mindepth 3 -type f -exec sync -d {} +; }

@@ -64,6 +64,22 @@ func TestALinkThatGoesSilentIsNoticedAndTheStepIsPickedUp(t *testing.T) {
 	equal(t, "runs of the hook", on(t, h, "cat /root/before"), "run")
 }
 
+func TestAnUpgradeSendsAgainWhatAPowerCutHasEmptied(t *testing.T) {
+	t.Parallel()
+	h, m := join(t, func(m *machine) { m.Spec.Kubernetes.Version = "v" + lab.OldKubernetesVersion })
+	// Until the next boot, kubelet's start does not end.
+	on(t, h, `mkdir -p /run/systemd/system/kubelet.service.d
+		printf '[Service]\nExecStartPre=sh -c "touch /run/starting; exec sleep infinity"\n' > /run/systemd/system/kubelet.service.d/wait.conf
+		systemctl daemon-reload`)
+	edit(t, m, func() { m.Spec.Kubernetes.Version = "v" + lab.KubernetesVersion })
+	awaitOn(t, h, "test -e /run/starting")
+	on(t, h, ": > /opt/machina/kubelet/current/kubelet")
+	expect.NoError(t, h.PowerOff())
+	expect.NoError(t, h.PowerOn(t.Context()))
+	awaitSettled(t, m)
+	equal(t, "kubelet's version", nodeOf(t, m).Status.NodeInfo.KubeletVersion, "v"+lab.KubernetesVersion)
+}
+
 func TestAnOrphanedNodeIsTakenUpAgainWithoutARestart(t *testing.T) {
 	t.Parallel()
 	h, m := join(t, func(m *machine) {
