@@ -15,7 +15,7 @@ echo "$user:*:1000:100::/home/$user:/bin/bash" >>"$root/etc/passwd"
 systemd-sysusers --root="$root"
 echo "$user ALL=(ALL) NOPASSWD: ALL" >"$root/etc/sudoers.d/$user"
 install -d -o 1000 "$root/home/$user" "$root/home/$user/.ssh"
-for part in auth account session session-noninteractive; do
+for part in auth account password session session-noninteractive; do
   echo "${part%-*} required pam_permit.so" >"$root/etc/pam.d/common-$part"
 done
 
