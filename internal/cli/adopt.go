@@ -185,7 +185,7 @@ func (a *adoption) addNode(node *corev1.Node, named, external bool) {
 		a.refuse(node.Name, fmt.Errorf("its Node has no %s; name its address in an inventory, for machina import --adopt", kind))
 	default:
 		host := inventory.Host{Where: node.Name, Name: node.Name, Destination: sshconfig.Destination{Host: node.Status.Addresses[i].Address}}
-		if err := a.Drafter.Add(host); err != nil {
+		if err := a.Add(host); err != nil {
 			a.refuse(node.Name, err)
 		} else {
 			a.Machines[len(a.Machines)-1].Spec.Kubernetes.NodeRef = &v1alpha3.NodeRef{Name: node.Name} // which the host must confirm

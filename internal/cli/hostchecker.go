@@ -51,7 +51,7 @@ func eachHost[T any](c *hostChecker, errs []error, read func(provision.Request) 
 		if errs[i] != nil {
 			return result, errs[i]
 		}
-		target, err := c.Drafter.Target(m)
+		target, err := c.Target(m)
 		if err != nil {
 			return result, err
 		}

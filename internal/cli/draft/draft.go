@@ -23,7 +23,7 @@ import (
 	"unbounded-kube.io/machina/internal/goal"
 )
 
-// GroupPrefix, followed by an inventory group's name, is the label that its hosts get.
+// GroupPrefix starts the label that the hosts of an inventory group get. The name of the group ends it.
 const GroupPrefix = "group.unbounded-kube.io/"
 
 // Options are the command's flags. They fill in what a host's own entry leaves out.
