@@ -102,6 +102,9 @@ func isDispensable(was v1alpha3.MachineStatus, p *plan) bool {
 	if isJoining {
 		now.ObservedGeneration = was.ObservedGeneration
 	}
+	if isJoining && p.running() && was.SSH.Pinned == nil {
+		now.SSH.Pinned = nil // the annotation has the keys, and the join's result brings them back if that is removed
+	}
 	return equality.Semantic.DeepEqual(was, now)
 }
 

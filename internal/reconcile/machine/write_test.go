@@ -61,11 +61,33 @@ func TestAJoinThatIsQueuedOrUnderWayNeedsNoStatus(t *testing.T) {
 	w := newWorld(t, 1, 1)
 	s := w.sites[0]
 	writes := w.withoutAllowance(s, func() bool { return s.task != nil })
-	s.task.Progress.Step, s.woken = "deliver", true
-	writes += w.withoutAllowance(s, func() bool { return !s.woken })
 	s.task.Done, s.task.Err, s.woken = true, runner.ErrQueued, true
+	writes += w.withoutAllowance(s, func() bool { return s.task != nil && !s.task.Done })
+	claim(s)
 	if writes += w.withoutAllowance(s, func() bool { return s.record != nil }); writes != 0 {
 		t.Errorf("%d writes before the join has ended", writes)
 	}
 	w.withoutAllowance(s, func() bool { return w.isSettled(s) })
+}
+
+func TestAJoinBringsBackPinsThatWereRemovedBeforeStatusHadTheirCopy(t *testing.T) {
+	w := newWorld(t, 1, 1)
+	s := w.sites[0]
+	w.withoutAllowance(s, func() bool { return s.task != nil })
+	claim(s)
+	if w.withoutAllowance(s, func() bool { return !s.woken }); s.machine.Status.SSH.Pinned != nil {
+		t.Fatal("the copy was stored in the middle of the join")
+	}
+	s.edit(func(m *v1alpha3.Machine) { m.Finalizers, m.Annotations = nil, nil })
+	w.withoutAllowance(s, func() bool { return s.machine.Status.Applied != nil })
+	if pins, _ := s.machine.PinnedKeys(); pins.Host != "key" || s.machine.Status.SSH.Pinned == nil {
+		t.Errorf("it has pinned %+v, with the copy %+v", pins, s.machine.Status.SSH.Pinned)
+	}
+}
+
+// claim takes a join as far as sending its files.
+func claim(s *site) {
+	s.machine.Finalizers = []string{v1alpha3.Finalizer}
+	s.machine.SetPinnedKeys(v1alpha3.PinnedKeys{Host: "key"})
+	s.task.Progress.Step, s.woken = "deliver", true
 }
