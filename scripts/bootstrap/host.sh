@@ -80,8 +80,11 @@ did_not_come_back() {
 		object "the host has no unit $unit; install it, or remove it from restart"
 		return
 	fi
-	journal "$unit" 60 | grep -vE '^([^ ]+\.service: |Start(ed|ing) |Stopp(ed|ing) |Failed to start )' | tail -n 4 | uniq
-	object "$unit did not come back from its restart ($(property "$unit" Result)); see journalctl -u $unit"
+	# Only what the unit's own processes wrote, which systemd's remarks on each new attempt would crowd out.
+	journalctl --no-pager --quiet -o cat -n 4 "_SYSTEMD_UNIT=$(property "$unit" Id)" 2>/dev/null | uniq
+	# The result is "success" again as soon as such an attempt has begun.
+	result=$(property "$unit" Result | sed '/^success$/d')
+	object "$unit did not come back from its restart${result:+ ($result)}; see journalctl -u $unit"
 }
 
 # drop_host leaves the host without any of it.
