@@ -23,8 +23,10 @@ const (
 	trialSize = 3 << 20
 	trials    = 2
 	// Below slowLink, in bytes a second, unzipping on the host costs less than it saves on the wire.
-	// OpenSSH's window of 2 MiB holds any link with a round trip of 100 ms below it.
 	slowLink = 24 << 20
+	// OpenSSH takes one window of 2 MiB for each round trip, so a longer round trip than distantLink makes any link
+	// slow. A trial cannot show that, because its first window has crossed before the host says that it is receiving.
+	distantLink = time.Second * (2 << 20) / slowLink
 )
 
 // deliver runs s, which must include deliver.sh, and puts on the host the programs that it lacks.
@@ -108,13 +110,19 @@ func (v *session) push(ctx context.Context, t *transfer, missing []program) erro
 	return nil
 }
 
-// tryLink sends a program or two to learn whether the link is slow, and returns the rest. A single one has nothing
-// to try it with, and is taken for slow: it is an upgrade's, which is staged while the node still works.
+// tryLink learns whether the link is slow, from its round trip or else by sending a program or two, and returns the
+// rest. A single one has nothing to try it with, and is taken for slow: it is an upgrade's, which is staged while the
+// node still works.
 func (t *transfer) tryLink(ctx context.Context, programs []program) (rest []program, slow bool, err error) {
 	for trial := 0; trial < trials && len(programs) > 1; trial++ {
 		i := slices.IndexFunc(programs, func(p program) bool { return p.Size >= trialSize })
 		if i < 0 {
 			return programs, false, nil
+		}
+		if trial == 0 {
+			if roundTrip, err := t.conn.RoundTrip(ctx); err != nil || roundTrip > distantLink {
+				return programs, true, err
+			}
 		}
 		took, err := t.send(ctx, programs[i:i+1], false, false)
 		if err != nil {

@@ -97,6 +97,16 @@ func (c *Conn) AcquireTransfer(ctx context.Context) (release func(), err error) 
 	return func() { stop(); free() }, nil
 }
 
+// RoundTrip times a keepalive to the host's SSH server, through any bastions. After an error the Conn is closed.
+func (c *Conn) RoundTrip(ctx context.Context) (time.Duration, error) {
+	defer context.AfterFunc(ctx, func() { _ = c.link.close(context.Cause(ctx)) })()
+	began := time.Now()
+	if c.link.ping() != nil {
+		return 0, c.link.lose("was closed")
+	}
+	return time.Since(began), nil
+}
+
 // Run runs a script and returns its exit code. An error means that the outcome is unknown, and the Conn closed:
 // it is ConnectionLost, the cause of a context's end, or what Input or Output returned.
 func (c *Conn) Run(ctx context.Context, cmd Command) (exitCode int, err error) {

@@ -123,8 +123,14 @@ func (l *link) watch(beat time.Duration, quiet int) {
 func (l *link) keepAlive() {
 	if l.asking.CompareAndSwap(false, true) {
 		defer l.asking.Store(false)
-		_, _, _ = l.client.SendRequest("keepalive@openssh.com", true, nil) // a refusal proves life too
+		_ = l.ping() // serve reports a link that has ended
 	}
+}
+
+// ping waits for the server to answer a request that does nothing. A refusal is an answer too.
+func (l *link) ping() error {
+	_, _, err := l.client.SendRequest("keepalive@openssh.com", true, nil)
+	return err
 }
 
 func (l *link) behindTransfers(within time.Duration) bool {

@@ -126,7 +126,7 @@ func (b *hostBench) measure(ctx context.Context, l link, join joiner) (took time
 	defer func() { err = errors.Join(err, b.remove(ctx, h)) }()
 	address := h.IP + ":22"
 	if l.roundTrip > 0 {
-		relay, err := delayed(address, l.roundTrip)
+		relay, err := lab.Delayed(address, l.roundTrip)
 		if err != nil {
 			return 0, err
 		}

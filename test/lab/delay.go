@@ -1,16 +1,14 @@
-package main
+package lab
 
 import (
 	"net"
 	"time"
-
-	"unbounded-kube.io/machina/test/lab"
 )
 
-// delayed relays TCP to an address, holding everything back by half the round trip each way.
+// Delayed relays TCP to an address, holding everything back by half the round trip each way.
 // It stands in for netem, which not every kernel has, and does not model TCP's own slow start.
-func delayed(to string, roundTrip time.Duration) (net.Listener, error) {
-	listener, err := net.Listen("tcp", lab.IP+":0")
+func Delayed(to string, roundTrip time.Duration) (net.Listener, error) {
+	listener, err := net.Listen("tcp", IP+":0")
 	if err != nil {
 		return nil, err
 	}
@@ -26,14 +24,14 @@ func delayed(to string, roundTrip time.Duration) (net.Listener, error) {
 				near.Close()
 				continue
 			}
-			go relay(near, far, roundTrip/2)
-			go relay(far, near, roundTrip/2)
+			go copyLate(near, far, roundTrip/2)
+			go copyLate(far, near, roundTrip/2)
 		}
 	}()
 	return listener, nil
 }
 
-func relay(from, to net.Conn, delay time.Duration) {
+func copyLate(from, to net.Conn, delay time.Duration) {
 	type packet struct {
 		data []byte
 		due  time.Time
