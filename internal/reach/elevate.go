@@ -74,7 +74,7 @@ func (c *Conn) becomeRoot(sudoPassword string, timeout time.Duration) error {
 		return nil
 	}
 	// The session may have ended only because the connection did, which is not known yet.
-	if _, _, err := c.link.client.SendRequest("keepalive@openssh.com", true, nil); err != nil && e.stage != "denied" {
+	if err := c.link.ping(); err != nil && e.stage != "denied" {
 		if lost := c.link.lose("was closed"); !errors.Is(lost, errElevationTimeout) {
 			return lost
 		}

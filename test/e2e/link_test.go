@@ -8,21 +8,19 @@ import (
 
 	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/lab"
-	"unbounded-kube.io/machina/test/rig"
 )
 
 // The link has no limit on its speed, so a small file crosses it quickly. Only SSH's window slows a large one.
 func TestADistantHostGetsItsProgramsCompressed(t *testing.T) {
 	t.Parallel()
-	h := newHost(t)
+	h := newMember(t, lab.HostOptions{})
 	relay, err := lab.Delayed(h.IP+":22", 100*time.Millisecond)
 	expect.NoError(t, err)
 	t.Cleanup(func() { relay.Close() })
-	m := rig.Machine(h.Name, relay.Addr().String())
-	m.Spec.Kubernetes.Verify.Skip = true
-	create(t, m)
+	h.m.Spec.SSH.Host = relay.Addr().String()
+	create(t, h.m)
 
-	log := member{h, m}.installed(t)
+	log := h.installed(t)
 	_, sizes, _ := strings.Cut(log, "sent ")
 	var programs, wire float64
 	if _, err := fmt.Sscanf(sizes, "%f MiB, as %f MiB on the wire", &programs, &wire); err != nil || wire > programs/2 {
