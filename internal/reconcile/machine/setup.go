@@ -15,7 +15,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/cluster"
@@ -61,17 +60,17 @@ func (r *Reconciler) Setup(ctx context.Context, mgr ctrl.Manager) error {
 		}
 	}
 
-	// The queue is set before the first pass, and so before anything can call wake.
-	var queue priorityqueue.PriorityQueue[ctrl.Request]
+	// The queue is made before the first pass, and so before anything can call wake.
+	var queue *joinsFirst
 	wake := func(name string) { queue.Add(request(name)) }
 	// Storing that thousands of hosts are dead takes a while, and must not keep a live one waiting.
 	wakeLast := func(name string) {
 		queue.AddWithOpts(priorityqueue.AddOpts{Priority: new(handler.LowPriority)}, request(name))
 	}
-	news := source.Func(func(_ context.Context, q workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
-		queue = q.(priorityqueue.PriorityQueue[ctrl.Request]) // a controller's always is
-		return nil
-	})
+	newQueue := func(name string, limiter workqueue.TypedRateLimiter[ctrl.Request]) workqueue.TypedRateLimitingInterface[ctrl.Request] {
+		queue = newJoinsFirst(priorityqueue.New(name, func(o *priorityqueue.Opts[ctrl.Request]) { o.RateLimiter = limiter }), r.memories, r.Clock)
+		return queue
+	}
 	r.client, r.live, r.events = mgr.GetClient(), mgr.GetAPIReader(), mgr.GetEventRecorder("machina")
 	r.runner, r.budget, r.memories = runner.New[started](r.Config.MaxConcurrentProvisions, wake, wakeLast), budget.New(wake), newMemories()
 
@@ -98,10 +97,10 @@ func (r *Reconciler) Setup(ctx context.Context, mgr ctrl.Manager) error {
 		Watches(&v1alpha3.MachinePool{}, r.machinesBy(poolIndex), builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&corev1.Secret{}, handler.EnqueueRequestsFromMapFunc(r.machinesThatName)).
 		Watches(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(r.machinesThatName)).
-		WatchesRawSource(news).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: r.Config.MaxConcurrentReconciles,
 			ReconciliationTimeout:   passTimeout,
+			NewQueue:                newQueue,
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](50*time.Millisecond, 10*time.Second),
 		}).
 		Complete(r)
