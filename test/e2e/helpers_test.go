@@ -277,7 +277,7 @@ func sameFiles(t *testing.T, before, after string) {
 // output ends a command that hangs, so that its test fails and the others still run.
 func output(t *testing.T, program string, args ...string) ([]byte, error) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 3*rig.Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 3*lab.Patience)
 	defer cancel()
 	out, err := r.Command(ctx, program, args...).CombinedOutput()
 	if ctx.Err() != nil {

@@ -4,12 +4,10 @@ import (
 	"context"
 	"slices"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"unbounded-kube.io/machina/test/expect"
 	"unbounded-kube.io/machina/test/lab"
@@ -41,7 +39,7 @@ func TestEachSetOfAddOnsKeepsToItsNodesAndGoesAlone(t *testing.T) {
 func awaitSystemPods(t *testing.T, want ...string) {
 	t.Helper()
 	var got []string
-	if err := wait.PollUntilContextTimeout(t.Context(), 50*time.Millisecond, 3*time.Minute, true, func(ctx context.Context) (bool, error) {
+	if err := lab.Poll(t.Context(), func(ctx context.Context) (bool, error) {
 		pods, err := theLab.Cluster.Client.CoreV1().Pods(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{})
 		if err != nil {
 			return false, err

@@ -8,12 +8,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
@@ -93,13 +91,10 @@ func Machine(name, address string) *v1alpha3.Machine {
 	}
 }
 
-// Patience is far more than anything takes on a busy machine. It turns a hang into an error.
-const Patience = 3 * time.Minute
-
 // Await polls until check returns nil, and otherwise returns its last error.
 func Await(ctx context.Context, check func(context.Context) error) error {
 	var last error
-	if err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, Patience, true, func(ctx context.Context) (bool, error) {
+	if err := lab.Poll(ctx, func(ctx context.Context) (bool, error) {
 		err := check(ctx)
 		if ctx.Err() == nil {
 			last = err

@@ -18,7 +18,6 @@ import (
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/test/fleet"
 	"unbounded-kube.io/machina/test/lab"
-	"unbounded-kube.io/machina/test/rig"
 )
 
 const (
@@ -120,7 +119,7 @@ func (b *fleetBench) roll(ctx context.Context, meanwhile func() error) (took tim
 		select {
 		case <-underWay:
 			return meanwhile()
-		case <-time.After(rig.Patience):
+		case <-time.After(lab.Patience):
 			return errors.New("the rollout does not get under way")
 		}
 	}, func(node *corev1.Node) bool {
