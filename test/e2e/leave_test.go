@@ -45,7 +45,7 @@ func TestAResetNeverDeletesThroughAMountOrTouchesTheFirewall(t *testing.T) {
 	})
 	on(t, h, `pods=/var/lib/kubelet/pods/x; mkdir -p /var/lib/data "$pods/bind mount" $pods/busy; echo precious > /var/lib/data/file
 		mount --bind /var/lib/data "$pods/bind mount"; touch $pods/file; mount --bind /var/lib/data/file $pods/file
-		mount -t tmpfs tmpfs $pods/busy; echo precious > $pods/busy/file; systemd-run --unit=holder -p WorkingDirectory=$pods/busy sleep 1d
+		mount -t tmpfs -o size=1m tmpfs $pods/busy; echo precious > $pods/busy/file; systemd-run --unit=holder -p WorkingDirectory=$pods/busy sleep 1d
 		nft add table inet wall; nft add chain inet wall in '{ type filter hook input priority 0; policy drop; }'
 		nft add rule inet wall in ct state established accept; nft add rule inet wall in tcp dport 22 accept`)
 	const network = "nft list table inet wall; ip route show default; ip -br addr show eth0"

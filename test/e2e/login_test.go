@@ -92,7 +92,7 @@ func TestAnAwkwardHostJoinsAndNoScriptSeesThePassword(t *testing.T) {
 	authorized, err := ssh.NewPublicKey(public)
 	expect.NoError(t, err)
 	on(t, h, `echo "$1" > /home/odd/.ssh/authorized_keys; hostname unresolvable
-		mount -t tmpfs -o noexec tmpfs /tmp; mount -t tmpfs -o noexec tmpfs /var/tmp; mount -o remount,noexec /run`, sshtest.KeyText(authorized))
+		mount -t tmpfs -o noexec,size=64m tmpfs /tmp; mount -t tmpfs -o noexec,size=64m tmpfs /var/tmp; mount -o remount,noexec /run`, sshtest.KeyText(authorized))
 	login := secret(t, map[string]string{
 		"id":         "\ufeff" + strings.ReplaceAll(strings.TrimSpace(string(pem.EncodeToMemory(block))), "\n", "\r\n"),
 		"passphrase": "open sesame\n", "password": password + "\n",

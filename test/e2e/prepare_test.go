@@ -18,9 +18,12 @@ func withKubeletFields(m *machine, fields string) {
 	m.Spec.Kubernetes.KubeletConfig.Raw = []byte(strings.TrimSuffix(lab.KubeletConfig, "}") + "," + fields + "}")
 }
 
+// fill writes more than fits on the state's small disk, and no more than that.
+const fill = "head -c 2M /dev/zero > /var/lib/machina/filler 2>/dev/null || true"
+
 // fillStateDisk moves machina's state to a small disk, and fills that.
 const fillStateDisk = `cp -a /var/lib/machina /root/state; mount -t tmpfs -o size=1m,mode=700 tmpfs /var/lib/machina
-	cp -a /root/state/. /var/lib/machina; cat /dev/zero > /var/lib/machina/filler 2>/dev/null || true`
+	cp -a /root/state/. /var/lib/machina; ` + fill
 
 func TestAChangeThatCouldNotEndWellIsRefusedBeforeTheDrain(t *testing.T) {
 	t.Parallel()
@@ -92,7 +95,7 @@ func TestAChangeThatCouldNotEndWellIsRefusedBeforeTheDrain(t *testing.T) {
 	stillRuns(t, pod)
 
 	// A reset needs no free space.
-	on(t, h, "cat /dev/zero > /var/lib/machina/filler 2>/dev/null || true")
+	on(t, h, fill)
 	edit(t, m, func() { m.Spec = declared })
 	eventually(t, func(ctx context.Context) error { return isGone(ctx, m) })
 	equal(t, "what is left", on(t, h, "test ! -e /opt/machina; ls -A /var/lib/machina"), "filler")
@@ -153,7 +156,7 @@ func TestADiskThatAHookMountsKeepsItsDataAndTheListOfFilesIsSyncedFirst(t *testi
 	on(t, h, `mkdir -p /srv/disk/io.containerd.theirs /srv/late; echo precious | tee /srv/disk/data /srv/disk/io.containerd.theirs/data > /srv/late/data`)
 	m := machineFor(h)
 	m.Spec.Kubernetes.Hooks = []v1alpha3.Hook{
-		hook(t, "disk", v1alpha3.BeforeJoin, "mkdir -p /var/lib/containerd; mount -t tmpfs tmpfs /var/lib/containerd; cp -a /srv/disk/. /var/lib/containerd"),
+		hook(t, "disk", v1alpha3.BeforeJoin, "mkdir -p /var/lib/containerd; mount -t tmpfs -o size=200m tmpfs /var/lib/containerd; cp -a /srv/disk/. /var/lib/containerd"),
 		hook(t, "late", v1alpha3.AfterJoin, "mkdir -p /var/lib/cni; mount --bind /srv/late /var/lib/cni"),
 	}
 	create(t, m)

@@ -31,10 +31,8 @@ type Cluster struct {
 	// Config and Client act as an administrator, without a rate limit.
 	Config *rest.Config
 	Client kubernetes.Interface
-	// Kubeconfig is the administrator's file inside the lab.
+	// Kubeconfig is the administrator's file.
 	Kubeconfig string
-	// OutsideKubeconfig is the same for programs outside the lab, through a loopback port.
-	OutsideKubeconfig string
 	// CA is the certificate of each CA that the cluster trusts, as PEM.
 	CA []byte
 	// Signer is the CA that signs.
@@ -45,7 +43,6 @@ type Cluster struct {
 	assets      assets
 	etcd        *daemon
 	controllers []*daemon
-	outside     string
 
 	mu        sync.Mutex
 	apiServer *daemon
@@ -64,7 +61,7 @@ func startCluster(ctx context.Context, dir string, a assets) (*Cluster, error) {
 func (c *Cluster) startEtcd(ctx context.Context) (err error) {
 	// In memory, etcd's syncs do not wait for the hosts' writes.
 	data := filepath.Join(c.Dir, "etcd")
-	if err := errors.Join(os.MkdirAll(data, 0o755), run(ctx, "mount", "--types=tmpfs", "--options=mode=700", "tmpfs", data)); err != nil {
+	if err := errors.Join(os.MkdirAll(data, 0o755), run(ctx, "mount", "--types=tmpfs", "--options=mode=700,size=2g", "tmpfs", data)); err != nil {
 		return err
 	}
 	c.etcd, err = startDaemon(c.Dir, filepath.Join(c.assets.controlPlane, "etcd"),

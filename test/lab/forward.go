@@ -1,24 +1,9 @@
 package lab
 
 import (
-	"fmt"
 	"io"
 	"net"
-	"os"
 )
-
-// forwardFromOutside passes connections to the launcher's loopback port, whose address it returns,
-// on to target. A socket stays in the network namespace where it was made.
-func forwardFromOutside(target string) (string, error) {
-	socket := os.NewFile(listenerFD, "listener")
-	defer socket.Close()
-	listener, err := net.FileListener(socket)
-	if err != nil {
-		return "", fmt.Errorf("take over the loopback port: %w", err)
-	}
-	go forwardAll(listener, target)
-	return listener.Addr().String(), nil
-}
 
 func forwardAll(listener net.Listener, target string) {
 	for {

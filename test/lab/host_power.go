@@ -112,10 +112,12 @@ func (h *Host) startBoot(ctx context.Context) error {
 
 // equip gives the waiting boot script its cgroups and network cards, and lets it go on.
 func (h *Host) equip(ctx context.Context, proceed io.Writer, progress io.Reader) error {
-	if err := h.cgroups().create(); err != nil {
+	// The limits are on the group above the one that the host sees, where it cannot raise them.
+	inner := h.cgroups().child("system")
+	if err := errors.Join(h.cgroups().create(), h.cgroups().limit(hostLimits), inner.create()); err != nil {
 		return err
 	}
-	if err := h.cgroups().add(h.boot.init.Pid); err != nil {
+	if err := inner.add(h.boot.init.Pid); err != nil {
 		return err
 	}
 	for card := range h.networks {

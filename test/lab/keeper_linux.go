@@ -42,7 +42,7 @@ func runWorker(dir string, lifeline io.Reader) error {
 	}
 	syscall.Umask(0o022)
 
-	worker := stageCommand(workerStage, dir, os.NewFile(listenerFD, "listener"))
+	worker := stageCommand(workerStage, dir)
 	// The worker's mounts end with it, so the keeper finds only plain files to remove.
 	worker.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNS}
 	if err := worker.Start(); err != nil {

@@ -22,7 +22,7 @@ func (c *Cluster) ServiceAccountKubeconfig(ctx context.Context, namespace, name 
 		return "", fmt.Errorf("get a token for %s/%s: %w", namespace, name, err)
 	}
 	path := filepath.Join(c.Dir, namespace+"_"+name+".kubeconfig")
-	return path, c.writeKubeconfig(path, APIServer, &clientcmdapi.AuthInfo{Token: request.Status.Token})
+	return path, c.writeKubeconfig(path, &clientcmdapi.AuthInfo{Token: request.Status.Token})
 }
 
 func (c *Cluster) writeCredentials(ctx context.Context) error {
@@ -30,11 +30,7 @@ func (c *Cluster) writeCredentials(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.outside, err = forwardFromOutside(apiAddress); err != nil {
-		return err
-	}
 	c.Kubeconfig = filepath.Join(c.Dir, adminKubeconfig)
-	c.OutsideKubeconfig = filepath.Join(filepath.Dir(c.Dir), "kubeconfig")
 	return c.useAuthority(first, first.Certificate)
 }
 
@@ -46,8 +42,7 @@ func (c *Cluster) useAuthority(signer *Authority, trusted []byte) (err error) {
 	}
 	if err := errors.Join(err,
 		replaceFile(filepath.Join(c.Dir, trustedCAs), trusted),
-		c.writeKubeconfig(c.Kubeconfig, APIServer, signer.admin),
-		c.writeKubeconfig(c.OutsideKubeconfig, "https://"+c.outside, signer.admin),
+		c.writeKubeconfig(c.Kubeconfig, signer.admin),
 	); err != nil {
 		return err
 	}
@@ -60,9 +55,9 @@ func (c *Cluster) useAuthority(signer *Authority, trusted []byte) (err error) {
 	return err
 }
 
-func (c *Cluster) writeKubeconfig(path, server string, user *clientcmdapi.AuthInfo) error {
+func (c *Cluster) writeKubeconfig(path string, user *clientcmdapi.AuthInfo) error {
 	content, err := clientcmd.Write(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{"lab": {Server: server, CertificateAuthorityData: c.CA}},
+		Clusters:       map[string]*clientcmdapi.Cluster{"lab": {Server: APIServer, CertificateAuthorityData: c.CA}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"lab": user},
 		Contexts:       map[string]*clientcmdapi.Context{"lab": {Cluster: "lab", AuthInfo: "lab"}},
 		CurrentContext: "lab",

@@ -56,7 +56,7 @@ func start(ctx context.Context, dir string) (*Lab, error) {
 		assets:     linkedAssets(dir),
 		cgroups:    record.Cgroups,
 	}
-	if err := l.cgroups.create(); err != nil {
+	if err := l.confine(); err != nil {
 		return nil, err
 	}
 	if l.SSHKey, l.SSHSigner, err = writeSSHKey(l.SSHKeyFile, "ed25519"); err != nil {

@@ -118,6 +118,25 @@ func TestHostsShareNoCgroup(t *testing.T) {
 	}
 }
 
+func TestAHostCannotExhaustOrRestartTheMachine(t *testing.T) {
+	t.Parallel()
+	host := theLab.TestHost(t, lab.HostOptions{})
+	for what, script := range map[string]string{
+		"sysrq is read-only":  `[[ ! -e /proc/sysrq-trigger || ! -w /proc/sysrq-trigger ]]`,
+		"each tmpfs is small": `for dir in /run /dev /dev/shm; do (($(findmnt --bytes --noheadings --output SIZE "$dir") <= 512 << 20)); done`,
+		"a file has a limit":  `! truncate --size 17G /root/large 2>/dev/null`,
+		"processes run out": `systemd-run --wait --quiet --pipe -p TasksMax=infinity -p RuntimeMaxSec=60 dash -c \
+			'for i in $(seq 4200); do sleep 60 & done' 2>&1 | grep -q "Cannot fork"`,
+	} {
+		if out, err := host.Run(t.Context(), script); err != nil {
+			t.Errorf("%s: %v\n%s", what, err, out)
+		}
+	}
+	if limit, err := host.MemoryLimit(); err != nil || limit != "4294967296\n" {
+		t.Errorf("the host's memory limit: got %q, %v", limit, err)
+	}
+}
+
 func logIn(t *testing.T, dial func(network, address string) (net.Conn, error), host *lab.Host) *ssh.Client {
 	t.Helper()
 	conn, err := dial("tcp", host.IP+":22")

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -71,23 +70,13 @@ func prepare(ctx context.Context, dir string, keeperPID int, options Options) er
 }
 
 func startKeeper(dir string, claim *os.File) (keeper *exec.Cmd, lifeline *os.File, err error) {
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	if err != nil {
-		return nil, nil, err
-	}
-	defer listener.Close()
-	socket, err := listener.File()
-	if err != nil {
-		return nil, nil, err
-	}
-	defer socket.Close()
 	keepersEnd, lifeline, err := os.Pipe()
 	if err != nil {
 		return nil, nil, err
 	}
 	defer keepersEnd.Close()
 
-	keeper = stageCommand(keeperStage, dir, socket, keepersEnd, claim)
+	keeper = stageCommand(keeperStage, dir, keepersEnd, claim)
 	// With a session of its own, it outlives a SIGKILL to the launcher's whole process group.
 	keeper.SysProcAttr = &syscall.SysProcAttr{
 		Setsid:     true,

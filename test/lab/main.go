@@ -30,10 +30,9 @@ const (
 	workerStage = "worker"
 )
 
-// The files that a stage inherits from the one before.
+// The files that the keeper inherits from the launcher.
 const (
-	listenerFD = 3 + iota // on the machine's loopback, for the worker to forward to the API server
-	lifelineFD            // the launcher sends a byte when all is prepared, and closes it by ending
+	lifelineFD = 3 + iota // the launcher sends a byte when all is prepared, and closes it by ending
 	lockFD                // keeps the lab's directory claimed until the keeper has cleaned up
 )
 

@@ -45,6 +45,18 @@ func Shell(name, host string, program ...string) (*exec.Cmd, error) {
 	return exec.Command("nsenter", append(args, program...)...), nil
 }
 
+// Inside returns a command that runs program in the named lab's network, where its addresses lead to its hosts
+// and no other address leads anywhere. The program sees the machine's files, and the lab's cluster as its own.
+func Inside(name string, program ...string) (*exec.Cmd, error) {
+	dir, record, err := findLab(name)
+	if err != nil {
+		return nil, err
+	}
+	args := []string{"--target", strconv.Itoa(record.KeeperPID), "--net", "env", "KUBECONFIG=" + filepath.Join(dir, "cluster", adminKubeconfig),
+		"PATH=" + filepath.Join(dir, "bin") + ":" + os.Getenv("PATH")}
+	return exec.Command("nsenter", append(args, program...)...), nil
+}
+
 func findLab(name string) (dir string, record labRecord, err error) {
 	if err := checkName("lab", name); err != nil {
 		return "", record, err

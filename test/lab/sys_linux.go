@@ -37,3 +37,13 @@ func unmount(path string) error {
 	}
 	return err
 }
+
+func machineMemory() (uint64, error) {
+	var info syscall.Sysinfo_t
+	err := syscall.Sysinfo(&info)
+	return info.Totalram * uint64(info.Unit), err
+}
+
+func limitFileSize(bytes uint64) error {
+	return syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: bytes, Max: bytes})
+}

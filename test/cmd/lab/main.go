@@ -19,7 +19,7 @@ func main() {
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
 	name := root.PersistentFlags().String("name", "default", "which lab, when several run at once")
-	root.AddCommand(demoCommand(name), upCommand(name), downCommand(name), shellCommand(name))
+	root.AddCommand(demoCommand(name), upCommand(name), downCommand(name), shellCommand(name), runCommand(name))
 
 	err := root.Execute()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {

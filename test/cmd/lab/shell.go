@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"os/exec"
 
 	"github.com/spf13/cobra"
 
@@ -18,12 +19,29 @@ func shellCommand(name *string) *cobra.Command {
 			if len(program) == 0 {
 				program = []string{"bash", "--login"}
 			}
-			shell, err := lab.Shell(*name, host, program...)
-			if err != nil {
-				return err
-			}
-			shell.Stdin, shell.Stdout, shell.Stderr = os.Stdin, os.Stdout, os.Stderr
-			return lab.RunAwake(shell)
+			return attach(lab.Shell(*name, host, program...))
 		},
 	}
+}
+
+func runCommand(name *string) *cobra.Command {
+	return &cobra.Command{
+		Use:   "run [-- COMMAND...]",
+		Short: "Open a shell, or run a command such as machina or kubectl, in the network of a running lab",
+		RunE: func(_ *cobra.Command, program []string) error {
+			if len(program) == 0 {
+				program = []string{"bash"}
+			}
+			return attach(lab.Inside(*name, program...))
+		},
+	}
+}
+
+// attach runs a command on this terminal.
+func attach(cmd *exec.Cmd, err error) error {
+	if err != nil {
+		return err
+	}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	return lab.RunAwake(cmd)
 }

@@ -66,6 +66,6 @@ func describe(out io.Writer, l *lab.Lab, hosts []*lab.Host) {
 	fmt.Fprintf(out, "  %-12s%s\n", "API server", lab.APIServer)
 	fmt.Fprintf(out, "  %-12s%s\n", "mirror", l.Mirror.URL)
 	fmt.Fprintf(out, "  %-12s%s\n", "SSH key", l.SSHKeyFile)
-	fmt.Fprintf(out, "\nFor kubectl in another terminal:\n\n  export KUBECONFIG=%s PATH=%s:$PATH\n\n", l.Cluster.OutsideKubeconfig, l.BinDir)
+	fmt.Fprintf(out, "\nFor a shell with kubectl in the lab's network, run this in another terminal:\n\n  go run ./test/cmd/lab --name %s run\n\n", l.Name)
 	fmt.Fprintln(out, "Ctrl-C removes the lab.")
 }

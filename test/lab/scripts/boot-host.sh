@@ -28,7 +28,7 @@ mount_cgroups() {
   init_options+=(systemd.unified_cgroup_hierarchy=0 SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE=1)
   # The lab can give the host a v2 group only if the machine has mounted that hierarchy.
   [[ -d /sys/fs/cgroup/unified ]] || init_options+=(systemd.legacy_systemd_cgroup_controller=1)
-  mount -t tmpfs -o mode=755 tmpfs sys/fs/cgroup
+  mount -t tmpfs -o mode=755,size=1m tmpfs sys/fs/cgroup
   local controllers hierarchy controller
   while IFS=: read -r _ controllers _; do
     hierarchy=sys/fs/cgroup/${controllers#name=}
@@ -45,9 +45,10 @@ mount_cgroups() {
 }
 
 mount_devices() {
-  mount -t tmpfs -o mode=755 tmpfs dev
+  mount -t tmpfs -o mode=755,size=16m tmpfs dev
   cp -a /dev/{null,zero,full,random,urandom,tty} dev/
   mkdir dev/pts dev/shm
+  mount -t tmpfs -o mode=1777,size=256m,nosuid,nodev tmpfs dev/shm
   mount -t devpts -o newinstance,ptmxmode=666,mode=620,gid=5 devpts dev/pts
   ln -s pts/ptmx dev/ptmx
   ln -s null dev/kmsg # kubelet opens it
@@ -62,6 +63,9 @@ protect_kernel_settings() {
   mount --bind -o ro proc/sys proc/sys
   mount --move run/lab/net proc/sys/net
   local key
+  for key in sysrq-trigger irq bus fs acpi scsi; do
+    [[ ! -e proc/$key ]] || mount --bind -o ro "proc/$key" "proc/$key"
+  done
   for key in vm/{overcommit_memory,panic_on_oom} kernel/{panic,panic_on_oops,keys/root_max{keys,bytes},random/boot_id}; do
     cat "proc/sys/$key" >"run/lab/${key##*/}"
     mount --bind "run/lab/${key##*/}" "proc/sys/$key"
@@ -75,7 +79,7 @@ cd "$dir/root"
 mount -t proc proc proc
 echo "$name" >proc/sys/kernel/hostname
 mount -t sysfs -o ro sysfs sys
-mount -t tmpfs -o mode=755 tmpfs run
+mount -t tmpfs -o mode=755,size=512m tmpfs run
 mount_cgroups
 mount_devices
 protect_kernel_settings
