@@ -8,13 +8,13 @@ const (
 	// PresenceLease is the Lease in Namespace that a controller without leader election keeps renewing.
 	PresenceLease = "machina-presence"
 
-	// MachineLabel names the Machine on its Node and on its log ConfigMap.
+	// MachineLabel names the Machine on its Node and on its logs.
 	MachineLabel = "unbounded-kube.io/machine"
 	// PoolLabel names the pool on a member's Node.
 	PoolLabel = "unbounded-kube.io/pool"
 	// VerifyLabel names the Machine on the pod that proves its node.
 	VerifyLabel = "unbounded-kube.io/verifies"
-	// OperationLabel names the MachineOperation on the ConfigMaps that keep its output.
+	// OperationLabel names the MachineOperation on the Secrets that keep its output.
 	OperationLabel = "unbounded-kube.io/operation"
 	// ProviderIDPrefix and the Machine's name make its Node's providerID, unless the spec gives one.
 	ProviderIDPrefix = "machina://"
@@ -52,17 +52,4 @@ const (
 	SecretKeyCertificate = "certificate"
 	// SecretKeyPassword is the key of a login or sudo password in its Secret.
 	SecretKeyPassword = "password"
-
-	// LogKey is the key of the output in a Machine's log ConfigMap.
-	LogKey = "log"
-	// FailedLogKey is the key of the output of the last attempt that failed.
-	FailedLogKey = "failed"
-	// ResultKey is the key of a run's state and message, in the ConfigMap of its output.
-	ResultKey = "result"
 )
-
-// LogConfigMapName names the ConfigMap in Namespace that keeps what a Machine's scripts last printed.
-func LogConfigMapName(machine string) string { return "machina-log-" + machine }
-
-// RunConfigMapName names the ConfigMap in Namespace that keeps what came of an operation on one Machine.
-func RunConfigMapName(id, machine string) string { return "machina-run-" + id + "-" + machine }

@@ -18,6 +18,7 @@ import (
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/cli/fleet"
 	"unbounded-kube.io/machina/internal/cli/screen"
+	"unbounded-kube.io/machina/internal/logs"
 )
 
 // follower prints an operation's progress, and each host's output once that host is through.
@@ -40,7 +41,7 @@ func followOperation(ctx context.Context, c client.WithWatch, out io.Writer, nam
 	f := &follower{out: out, printed: map[string]bool{}}
 	f.width, _ = screen.Size(out)
 	ofOperation := []client.ListOption{client.InNamespace(v1alpha3.Namespace), client.MatchingLabels{v1alpha3.OperationLabel: name}}
-	records := fleet.Inform(ctx, c, &corev1.ConfigMap{}, &corev1.ConfigMapList{}, make(chan struct{}, 1), ofOperation...)
+	records := fleet.Inform(ctx, c, &corev1.Secret{}, &corev1.SecretList{}, make(chan struct{}, 1), ofOperation...)
 	err = wait.PollUntilContextCancel(ctx, 500*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 		fresh := &v1alpha3.MachineOperation{}
 		if err := c.Get(ctx, client.ObjectKey{Name: name}, fresh); apierrors.IsNotFound(err) {
@@ -49,7 +50,7 @@ func followOperation(ctx context.Context, c client.WithWatch, out io.Writer, nam
 			op = fresh
 		}
 		if op.Status.CompletionTime == nil {
-			f.printRecords(op, slices.Collect(maps.Values(fleet.ByName[*corev1.ConfigMap](records))))
+			f.printRecords(op, slices.Collect(maps.Values(fleet.ByName[*corev1.Secret](records))))
 			f.printBar(op.Status)
 		}
 		return op.Status.CompletionTime != nil, nil
@@ -59,12 +60,12 @@ func followOperation(ctx context.Context, c client.WithWatch, out io.Writer, nam
 	} else if err != nil {
 		return err
 	}
-	var last corev1.ConfigMapList
+	var last corev1.SecretList
 	if err := c.List(ctx, &last, ofOperation...); err != nil {
 		fmt.Fprintln(out, "Warning: the hosts' output cannot be read:", err)
 	}
 	for i := range last.Items {
-		f.printRecords(op, []*corev1.ConfigMap{&last.Items[i]})
+		f.printRecords(op, []*corev1.Secret{&last.Items[i]})
 	}
 	if op.Status.Failed > 0 || !meta.IsStatusConditionTrue(op.Status.Conditions, v1alpha3.ConditionComplete) {
 		return fmt.Errorf("machineoperation/%s: %s", name, op.Status.Message)
@@ -82,18 +83,18 @@ func getOperation(ctx context.Context, c client.Reader, name string) (*v1alpha3.
 	return op, err
 }
 
-func (f *follower) printRecords(op *v1alpha3.MachineOperation, records []*corev1.ConfigMap) {
-	slices.SortFunc(records, func(a, b *corev1.ConfigMap) int { return strings.Compare(a.Name, b.Name) })
-	for _, cm := range records {
-		machine, result := cm.Labels[v1alpha3.MachineLabel], cm.Data[v1alpha3.ResultKey]
+func (f *follower) printRecords(op *v1alpha3.MachineOperation, records []*corev1.Secret) {
+	slices.SortFunc(records, func(a, b *corev1.Secret) int { return strings.Compare(a.Name, b.Name) })
+	for _, secret := range records {
+		machine, result := secret.Labels[v1alpha3.MachineLabel], logs.Of(secret).Result
 		state, _, _ := strings.Cut(result, ":")
 		run := v1alpha3.Run{State: v1alpha3.RunState(state)}
-		if f.printed[machine] || !run.HasEnded() || cm.Name != v1alpha3.RunConfigMapName(op.Status.ID, machine) {
+		if f.printed[machine] || !run.HasEnded() || secret.Name != logs.NameOfRun(op.Status.ID, machine) {
 			continue
 		}
 		f.printed[machine] = true
 		f.clearBar()
-		for line := range strings.Lines(cm.Data[v1alpha3.LogKey]) {
+		for line := range strings.Lines(logs.Of(secret).Text) {
 			fmt.Fprintf(f.out, "%s | %s\n", machine, strings.TrimSuffix(line, "\n"))
 		}
 		fmt.Fprintf(f.out, "%s: %s\n", machine, screen.OneLine(result, 0))

@@ -9,14 +9,15 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/cli/fleet"
+	"unbounded-kube.io/machina/internal/cluster"
 	"unbounded-kube.io/machina/internal/config"
+	"unbounded-kube.io/machina/internal/logs"
 	"unbounded-kube.io/machina/internal/provision"
 )
 
@@ -29,7 +30,7 @@ func logsCommand(k *kube) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "logs NAME",
 		Short:             "Print the latest output of machina's scripts on a host, or the journal of one of its units",
-		Long:              "Print the end of what the last join, change or repair printed, with secrets removed.\nThe last failed attempt is printed first, until a later change succeeds. The output is read from the cluster, so you need no SSH access.\n\nWith --unit, this logs in from here with the Machine's Secrets, and prints that unit's journal.",
+		Long:              "Print the end of what the last join, change or repair printed.\nThe last failed attempt is printed first, until a later change succeeds. The output is kept in a Secret, so you need the right to read Secrets in unbounded-kube, and no SSH access.\n\nWith --unit, this logs in from here with the Machine's Secrets, and prints that unit's journal.",
 		Example:           "  machina logs rack1-07 -f\n  machina logs rack1-07 --unit kubelet",
 		Args:              needs("one Machine's name", 1),
 		ValidArgsFunction: k.completeMachines,
@@ -82,17 +83,16 @@ func printRunLog(ctx context.Context, c client.Reader, out io.Writer, machine, o
 	if err != nil {
 		return err
 	}
-	var cm corev1.ConfigMap
-	err = c.Get(ctx, client.ObjectKey{Namespace: v1alpha3.Namespace, Name: v1alpha3.RunConfigMapName(op.Status.ID, machine)}, &cm)
+	secret, err := cluster.Secrets(ctx, c)(logs.NameOfRun(op.Status.ID, machine))
 	if apierrors.IsNotFound(err) {
 		return fmt.Errorf("operation %s has no result for %s: %s", operation, machine, op.Status.Message)
 	} else if err != nil {
 		return err
 	}
-	for line := range strings.Lines(cm.Data[v1alpha3.LogKey]) {
+	for line := range strings.Lines(logs.Of(secret).Text) {
 		fmt.Fprintln(out, strings.TrimSuffix(line, "\n"))
 	}
-	fmt.Fprintln(out, "==>", cm.Data[v1alpha3.ResultKey])
+	fmt.Fprintln(out, "==>", logs.Of(secret).Result)
 	return nil
 }
 
@@ -104,12 +104,12 @@ func printLog(ctx context.Context, c client.Client, out io.Writer, name string, 
 		if err != nil {
 			return false, err
 		}
-		var cm corev1.ConfigMap
-		if err := c.Get(ctx, client.ObjectKey{Namespace: v1alpha3.Namespace, Name: v1alpha3.LogConfigMapName(name)}, &cm); client.IgnoreNotFound(err) != nil {
+		secret, err := cluster.Secrets(ctx, c)(logs.NameOf(name))
+		if client.IgnoreNotFound(err) != nil {
 			return false, err
 		}
-		log, s := cm.Data[v1alpha3.LogKey], m.Status
-		if failed := cm.Data[v1alpha3.FailedLogKey]; shown == "" && failed != "" && !strings.HasSuffix(failed, log) {
+		log, s := logs.Of(secret).Text, m.Status
+		if failed := logs.Of(secret).Failed; shown == "" && failed != "" && !strings.HasSuffix(failed, log) {
 			fmt.Fprint(out, failed, "\n==> since then\n")
 		}
 		fmt.Fprint(out, unseen(shown, log))

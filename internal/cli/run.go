@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -105,11 +106,16 @@ func (f *runFlags) script(cmd *cobra.Command, command []string) (string, error) 
 	case f.file != "" && len(command) > 0:
 		return "", errors.New("give a command or --file, not both")
 	case f.file == "-":
-		return textfile.ReadFrom("the standard input", cmd.InOrStdin())
-	case f.file != "":
-		return textfile.Read(f.file)
+		return textfile.ReadExactly("the standard input", cmd.InOrStdin())
+	case f.file == "":
+		return shellLine(command), textfile.CheckUTF8("the command", shellLine(command))
 	}
-	return shellLine(command), nil
+	file, err := os.Open(f.file)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	return textfile.ReadExactly(f.file, file)
 }
 
 // shellLine takes one word for a line of shell already.

@@ -23,9 +23,10 @@ package controller
 // +kubebuilder:rbac:groups=certificates.k8s.io,resources=certificatesigningrequests/approval,verbs=update
 // +kubebuilder:rbac:groups=certificates.k8s.io,resources=signers,resourceNames=kubernetes.io/kube-apiserver-client-kubelet;kubernetes.io/kubelet-serving,verbs=approve
 
-// SSH Secrets, hooks, files for hosts, logs, and the leases that show which controller is alive.
-// +kubebuilder:rbac:namespace=unbounded-kube,groups="",resources=secrets,verbs=get;list;watch
-// +kubebuilder:rbac:namespace=unbounded-kube,groups="",resources=configmaps,verbs=get;list;watch;create;update
+// SSH Secrets, hooks, files for hosts, logs, and the leader's lease. The only ConfigMaps that are deleted are those
+// whose logs have been moved to Secrets.
+// +kubebuilder:rbac:namespace=unbounded-kube,groups="",resources=secrets,verbs=get;list;watch;create;update
+// +kubebuilder:rbac:namespace=unbounded-kube,groups="",resources=configmaps,verbs=get;list;watch;update;delete
 // +kubebuilder:rbac:namespace=unbounded-kube,groups=coordination.k8s.io,resources=leases,verbs=get;create;update
 // +kubebuilder:rbac:namespace=unbounded-kube,groups="",resources=events,verbs=create;patch
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"sync"
@@ -12,9 +13,8 @@ import (
 	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/selection"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/kubernetes"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
@@ -34,6 +34,7 @@ import (
 	"unbounded-kube.io/machina/internal/cluster"
 	"unbounded-kube.io/machina/internal/config"
 	"unbounded-kube.io/machina/internal/goal"
+	"unbounded-kube.io/machina/internal/logs"
 	"unbounded-kube.io/machina/internal/metrics"
 	"unbounded-kube.io/machina/internal/provision"
 	"unbounded-kube.io/machina/internal/reach"
@@ -153,10 +154,7 @@ func run(ctx context.Context, rc *rest.Config, cfg config.Config, only []string,
 
 // newManager takes a nil lock for the usual one.
 func newManager(ctx context.Context, rc *rest.Config, cfg config.Config, lock resourcelock.Interface) (ctrl.Manager, error) {
-	notALog, err := labels.NewRequirement(v1alpha3.MachineLabel, selection.DoesNotExist, nil)
-	if err != nil {
-		return nil, err
-	}
+	ours, notALog := map[string]cache.Config{v1alpha3.Namespace: {}}, fields.OneTermNotEqualSelector("type", string(logs.SecretType))
 	mgr, err := ctrl.NewManager(rc, ctrl.Options{
 		Scheme: Scheme(),
 		Logger: ctrl.LoggerFrom(ctx),
@@ -164,8 +162,8 @@ func newManager(ctx context.Context, rc *rest.Config, cfg config.Config, lock re
 			DefaultTransform: cache.TransformStripManagedFields(),
 			ByObject: map[client.Object]cache.ByObject{
 				&v1alpha3.Machine{}: {},
-				&corev1.Secret{}:    {Namespaces: map[string]cache.Config{v1alpha3.Namespace: {}}},
-				&corev1.ConfigMap{}: {Namespaces: map[string]cache.Config{v1alpha3.Namespace: {}}, Label: labels.NewSelector().Add(*notALog)},
+				&corev1.Secret{}:    {Namespaces: maps.Clone(ours), Field: notALog},
+				&corev1.ConfigMap{}: {Namespaces: ours},
 				&corev1.Node{}:      {Transform: nodes.Trim},
 				&certificatesv1.CertificateSigningRequest{}: {Transform: csr.Transform},
 			},

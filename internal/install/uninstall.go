@@ -15,6 +15,7 @@ import (
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/excerpt"
+	"unbounded-kube.io/machina/internal/logs"
 )
 
 const renewalBinding = "machina-node-renewal"
@@ -105,18 +106,9 @@ func (s *session) deleteLeftovers(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("delete the controller's config: %w", err)
 	}
-	logs, err := core.ConfigMaps(v1alpha3.Namespace).List(ctx, metav1.ListOptions{LabelSelector: v1alpha3.MachineLabel})
+	err = core.Secrets(v1alpha3.Namespace).DeleteCollection(ctx, now, metav1.ListOptions{FieldSelector: "type=" + string(logs.SecretType)})
 	if err != nil {
-		return fmt.Errorf("list the Machines' logs: %w", err)
-	}
-	for _, log := range logs.Items {
-		// A hook of the user's may carry the label too.
-		if log.Name != v1alpha3.LogConfigMapName(log.Labels[v1alpha3.MachineLabel]) {
-			continue
-		}
-		if err := core.ConfigMaps(log.Namespace).Delete(ctx, log.Name, now); err != nil && !apierrors.IsNotFound(err) {
-			return fmt.Errorf("delete the log %s: %w", log.Name, err)
-		}
+		return fmt.Errorf("delete the hosts' logs: %w", err)
 	}
 	err = core.Secrets(metav1.NamespaceSystem).DeleteCollection(ctx, now, metav1.ListOptions{
 		LabelSelector: v1alpha3.MachineLabel, FieldSelector: "type=" + string(corev1.SecretTypeBootstrapToken),

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/logs"
 	"unbounded-kube.io/machina/test/expect"
 )
 
@@ -45,7 +46,7 @@ func TestUninstallRemovesAllButTheUsersOwnThings(t *testing.T) {
 	installReady(t, Options{Image: testImage})
 	label := map[string]string{v1alpha3.MachineLabel: "a"}
 	key, hook := &corev1.Secret{ObjectMeta: inNamespace("ssh")}, &corev1.ConfigMap{ObjectMeta: inNamespace("hook")}
-	log := &corev1.ConfigMap{ObjectMeta: inNamespace(v1alpha3.LogConfigMapName("a"))}
+	log := logs.Log{Text: "step"}.Secret(inNamespace(logs.NameOf("a")))
 	minted, own := token(""), token("")
 	own.Name = "bootstrap-token-myown1"
 	hook.Labels, log.Labels, minted.Labels = label, label, label

@@ -2,6 +2,7 @@ package provision
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -22,17 +23,36 @@ var scriptReasons = []v1alpha3.Reason{
 
 // stepFailed starts with the last line that the step printed. That is usually the cause, and a table shows only a message's start.
 func stepFailed(step, code string, out *reply.Replies, output string) error {
-	reason := v1alpha3.Reason(out.Last("reason"))
-	if !slices.Contains(scriptReasons, reason) {
-		reason = v1alpha3.ReasonStepFailed
-	}
-	end := lastLines(output, 8)
+	reason, end := reasonIn(out), lastLines(output, 8)
 	if end == "" {
 		return failure.Errorf(reason, "step %s failed with exit code %s, and printed nothing", step, code)
 	}
 	lastLine := strings.LastIndexByte(end, '\n') + 1
 	cause, earlier := strings.TrimSpace(end[lastLine:]), strings.TrimSpace(end[:lastLine])
 	return failure.Errorf(reason, "%s (step %s failed with exit code %s)%s", cause, step, code, outputSection("Earlier output", earlier))
+}
+
+func reasonIn(out *reply.Replies) v1alpha3.Reason {
+	if reason := v1alpha3.Reason(out.Last("reason")); slices.Contains(scriptReasons, reason) {
+		return reason
+	}
+	return v1alpha3.ReasonStepFailed
+}
+
+// isUsers reports whether a step's output has what a user's script or unit has printed. That may be any secret on the host,
+// in any form, so it goes only into the log.
+func isUsers(step string) bool {
+	kind, _, _ := strings.Cut(step, " ")
+	return kind == "hook" || kind == "script" || kind == "host"
+}
+
+// usersStepFailed quotes no output. It has only the cause that machina's own script gave, if any.
+func usersStepFailed(machine, step, code string, out *reply.Replies) error {
+	text := fmt.Sprintf("step %s failed with exit code %s; machina logs %s has its output", step, code, machine)
+	if cause := out.Last("cause"); cause != "" {
+		text = excerpt.Head(cause, 1000) + " (" + text + ")"
+	}
+	return failure.Errorf(reasonIn(out), "%s", text)
 }
 
 func timedOut(step string, limit time.Duration, output string) error {

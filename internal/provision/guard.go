@@ -19,7 +19,7 @@ func GuardDelay(cfg *config.Config) time.Duration { return min(cfg.JoinTimeout, 
 func (v *session) guarded(j, undo *job) *job {
 	guard := v.script("guard", "job", "guard").
 		call("await_silence", seconds(GuardDelay(&v.Config))).
-		call("start_job", goal.Digest(undo.String()), seconds(v.Config.ProvisioningTimeout), undo.String())
+		call("undo", goal.Digest(undo.String()), seconds(v.Config.ProvisioningTimeout), undo.String())
 	j.call("arm_guard", guard.String())
 	return j
 }
@@ -48,8 +48,8 @@ func (v *session) undoJob(ctx context.Context) (*job, error) {
 	if err := v.markStale(ctx, j.script, back); err != nil {
 		return nil, err
 	}
-	j.call("save_record", back.Text())
-	v.addApply(j, &back)
+	// The record comes after the files, so that an undo which a reboot cuts short is run again.
+	v.addApply(j, &back, func() { j.call("save_record", back.Text()) })
 	return j, nil
 }
 
@@ -58,6 +58,10 @@ func (v *session) prepareHost(ctx context.Context) error {
 	if v.record.Applied.Host == "" {
 		return nil
 	}
+	if _, err := v.run(ctx, v.script("check", "host").call("try_files", v.record.Applied.Tree)); err != nil {
+		return err
+	}
+	v.token = "" // the guard is kept on the disk
 	undo := v.applyJob()
 	undo.call("drop_host")
 	j := v.guarded(v.applyJob(), undo)

@@ -91,13 +91,17 @@ func (v *session) runJob(ctx context.Context, j *job) error {
 	if _, own, found := strings.Cut(log, "==> "+step+"\n"); found {
 		log = own
 	}
-	switch code := out.Last("exit"); code {
-	case "0":
+	switch code := redact.Word(out.Last("exit")); {
+	case code == "0":
 		return nil
-	case "stopped":
+	case code == "stopped" && isUsers(step):
+		return timedOut(step, limit, "")
+	case code == "stopped":
 		return timedOut(step, limit, log)
+	case isUsers(step):
+		return usersStepFailed(v.Owner.Name, step, code, out)
 	default:
-		return stepFailed(step, redact.Word(code), out, log)
+		return stepFailed(step, code, out, log)
 	}
 }
 

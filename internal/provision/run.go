@@ -18,7 +18,9 @@ type RunOutcome struct {
 	Begun, Done bool
 	// Failure is empty unless the script failed.
 	Failure string
-	Output  string
+	// Output is for the log alone. Killed counts the processes that the script left running.
+	Output string
+	Killed int64
 	// RebootFrom is the boot that the run's reboot was to end, if there was one.
 	RebootFrom string
 
@@ -83,15 +85,13 @@ func (op Run) readOutcome(ctx context.Context, v *session) error {
 		return err
 	}
 	o := &RunOutcome{Begun: out.Has("begun") || out.Has("running"), Output: v.scriptOutput(out.Text("output")), RebootFrom: redact.Word(out.Last("reboot_from"))}
+	o.Killed = out.Number("killed")
 	switch exit := redact.Word(out.Last("script_exit")); {
 	case op.TimeoutSeconds == 0 || exit == "0":
 	case exit == "timeout":
 		o.Failure = fmt.Sprintf("the script was stopped after %s", op.Timeout())
 	case exit != "":
-		o.Failure = "the script exited with " + exit
-		if last := lastLines(o.Output, 1); last != "" {
-			o.Failure += ": " + excerpt.Head(last, 200)
-		}
+		o.Failure = fmt.Sprintf("the script exited with %s; see machina logs %s --operation %s", exit, v.Owner.Name, op.Operation)
 	case out.Has("running") || !o.Begun:
 		o.needsScript = true
 	default:

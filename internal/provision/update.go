@@ -84,7 +84,7 @@ func (v *session) stage(ctx context.Context) error {
 
 // try has the programs of the session's goal, which is stored, load their config.
 func (v *session) try(ctx context.Context, install hostrecord.Install) error {
-	_, err := v.run(ctx, v.script("check", "trial", "host").call("try_host", install.Tree).call("try_goal", append([]string{install.Tree}, v.goal.KubeletArgs()...)...))
+	_, err := v.run(ctx, v.script("check", "trial", "host").call("try_host", install.Tree).call("try_files", install.Tree).call("try_goal", append([]string{install.Tree}, v.goal.KubeletArgs()...)...))
 	return err
 }
 
@@ -169,14 +169,14 @@ func (v *session) markStale(ctx context.Context, s *script, next hostrecord.Reco
 func (v *session) apply(ctx context.Context) error {
 	r, j := v.record, v.applyJob()
 	if r.Previous == nil || r.Previous.Host == r.Applied.Host {
-		v.addApply(j, r)
+		v.addApply(j, r, func() { j.call("disarm_guard") })
 		return v.runJob(ctx, j)
 	}
 	undo, err := v.undoJob(ctx)
 	if err != nil {
 		return err
 	}
-	v.addApply(v.guarded(j, undo), r)
+	v.addApply(v.guarded(j, undo), r, func() {})
 	if err := v.runJob(ctx, j); err != nil {
 		return err
 	}
@@ -187,10 +187,12 @@ func (v *session) applyJob() *job {
 	return v.job("apply", "checkpoints", "configure", "services", "tools", "adopt", "inforce", "host", "guard")
 }
 
-func (v *session) addApply(j *job, r *hostrecord.Record) {
+// addApply calls configured once the host's files and units are those of the record, before kubelet is started.
+func (v *session) addApply(j *job, r *hostrecord.Record, configured func()) {
 	switch r.Adoption().Stage {
 	case v1alpha3.AdoptionClaimed:
 		j.call("give_back", r.Adopted.Kubeconfig)
+		configured()
 		return
 	case v1alpha3.AdoptionTrying:
 		j.call("take_kubeconfig", r.Adopted.Kubeconfig).call("note_mounts")
@@ -200,5 +202,6 @@ func (v *session) addApply(j *job, r *hostrecord.Record) {
 		manner = "leniently"
 	}
 	j.call("configure", r.Applied.Tree).call("apply_host", r.Applied.Tree, manner)
+	configured()
 	j.call("offer_tools", r.Applied.RuntimeSocket()).call("offer_plugins").call("start_containerd").call("start_kubelet")
 }

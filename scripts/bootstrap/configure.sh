@@ -12,6 +12,11 @@ configure() {
 	# The units of a file that is about to go are restarted too, so the lists of both goals count.
 	added=$(grep -svxFf "$STATE/operator" "$goal/operator" || true)
 	[ -z "$added" ] || echo "$added" >>"$STATE/operator"
+	# What is left from an earlier goal goes first: this one may have the same file under another name, and must
+	# then set the host's original aside, and not machina's.
+	for path in $(grep -vxFf "$goal/paths" "$STATE/files" || true); do
+		drop_file "$path"
+	done
 	claim_files
 	while read -r path; do
 		if is_spegels "$path"; then
@@ -22,10 +27,6 @@ configure() {
 			chmod "$(stat -c %a "$goal/tree$path")" "$path"
 		fi
 	done <"$goal/paths"
-	# Left from an earlier goal.
-	for path in $(grep -vxFf "$goal/paths" "$STATE/files" || true); do
-		drop_file "$path"
-	done
 	while read -r component version; do
 		[ "$(readlink "$RELEASES/$component/current")" = "$version" ] || pick_release "$component" "$version"
 	done <"$goal/releases"
@@ -41,6 +42,9 @@ drop_file() {
 	grep -vxF "$1" "$STATE/files" >"$STATE/files.new" || true
 	flush "$STATE/files.new"
 	mv -f "$STATE/files.new" "$STATE/files"
+	flush "$STATE"
+	# Only now: while the path is listed, a missing copy means that there was no original.
+	drop_copy "$1"
 }
 
 # claim_files has the lists on the disk before the files are, so that no power cut can disown one.
@@ -51,6 +55,7 @@ claim_files() {
 			continue
 		elif exists "$path" && listed "$path" "$goal/displaces"; then
 			echo "setting $path aside"
+			drop_copy "$path"
 			mkdir -p "$STATE/displaced${path%/*}"
 			cp -a --remove-destination "$path" "$STATE/displaced$path"
 			[ -L "$path" ] || flush "$STATE/displaced$path"
@@ -58,7 +63,7 @@ claim_files() {
 		elif exists "$path"; then
 			same_text "$goal/tree$path" "$path" || fail "$path is not machina's, and machina overwrites nothing; move it away"
 		else
-			rm -f "$STATE/displaced$path"
+			drop_copy "$path"
 			make_directory "${path%/*}"
 			echo "$path" >>"$STATE/files"
 		fi
@@ -108,6 +113,13 @@ note_restart() {
 is_operators() { cut -d' ' -f1 "$STATE/operator" 2>/dev/null | grep -qxF "$1"; }
 
 note_operators_units() {
+	# A bad file would otherwise lock machina out at the next boot, long after the change had been found good.
+	case $1 in /etc/ssh/sshd_config*)
+		for unit in ssh sshd; do
+			if [ "$(property "$unit" Id)/$(property "$unit" ActiveState)" = "$unit.service/active" ]; then echo "$unit" >>"$STATE/restart-units"; fi
+		done
+		;;
+	esac
 	while read -r file units; do
 		[ "$file" = "$1" ] || continue
 		for unit in $units; do

@@ -120,6 +120,33 @@ try_host() {
 	for key in $(entries "$tree$HOST_SYSCTLS" | cut -d' ' -f1); do
 		[ -n "$loads" ] || [ -f "/proc/sys/$key" ] || fail "the kernel has no setting $(echo "$key" | tr /. ./); correct kubernetes.host.sysctls"
 	done
-	[ -f "$STATE/goals/$1/operator" ] || return 0
-	while read -r path _; do check_target "$path"; done <"$STATE/goals/$1/operator"
+}
+
+# try_files GOAL finds a file that could not be written or removed, and changes nothing.
+try_files() {
+	goal=$STATE/goals/$1
+	[ -s "$goal/paths" ] || return 0
+	while read -r path; do
+		same_file "$goal/tree$path" "$path" || is_spegels "$path" || check_changeable "$path"
+	done <"$goal/paths"
+	for path in $(grep -svxFf "$goal/paths" "$STATE/files" || true); do
+		! exists "$path" || check_changeable "$path"
+	done
+	[ -s "$goal/operator" ] || return 0
+	twins=$(while read -r path; do echo "$path $(place_of "$path")"; done <"$goal/paths" | sort -k 2 | uniq -D -f 1 | cut -d' ' -f1 | head -n 2)
+	[ -z "$twins" ] || fail "$(echo "$twins" | sed '1s/$/ and/' | tr '\n' ' ')are one file on this host; correct kubernetes.host.files"
+}
+
+check_changeable() {
+	check_target "$1"
+	[ -w "$(nearest "${1%/*}/")" ] || fail "$1 cannot be changed, because its folder is read-only; mount that read-write, or choose another path"
+	[ -f "$1" ] && [ ! -L "$1" ] || return 0
+	! cut -d' ' -f5 /proc/self/mountinfo | grep -qxF "$(readlink -f "$1")" || fail "$1 cannot be replaced, because it is a mount point; unmount it, or choose another path"
+	[ -w "$1" ] || fail "$1 cannot be changed, because it is immutable; run chattr -i on it, or choose another path"
+}
+
+# place_of PATH is the same for every name that a link or a mount gives to one file.
+place_of() {
+	folder=$(nearest "$(dirname "$1")")
+	echo "$(stat -Lc %d:%i "$folder")${1#"${folder%/}"}"
 }

@@ -25,6 +25,7 @@ step() {
 
 # fail MESSAGE takes one line. The controller reports the last line of a failed step as its cause.
 fail() {
+	reply cause "$*" || true
 	printf '%s\n' "$*" >&2
 	exit 1
 }
@@ -64,7 +65,8 @@ started() {
 	[ -n "$stamp" ] && date -d "$stamp" +%s 2>/dev/null || echo 0
 }
 
-journal() { journalctl --no-pager --quiet -o cat -n "$2" -u "$1" 2>/dev/null || true; }
+# journal UNIT LINES leaves out what the commands of a user's drop-in have printed, since it goes into messages.
+journal() { journalctl --no-pager --quiet -o cat -n "$2" -u "$1" -t "$1" -t systemd 2>/dev/null || true; }
 
 # relabel comes after a file's last rename, which keeps the SELinux label of the name it had before.
 relabel() {
@@ -99,16 +101,34 @@ check_target() {
 	done
 }
 
+# same_file COPY PATH compares files or links.
+same_file() {
+	if [ -L "$1" ]; then [ "$(readlink "$1")" = "$(readlink "$2")" ]; else [ -f "$1" ] && same_text "$1" "$2" && same_mode "$1" "$2"; fi
+}
+
 # remove_file PATH removes one of machina's, and puts back the file that it displaced.
+# It writes nothing where nothing was changed, so that a disk which has refused a change does not stop the way back.
 remove_file() {
 	(check_target "$1") || return 0
-	rm -f "$1.machina-new"
-	if exists "$STATE/displaced$1"; then
+	! exists "$1.machina-new" || rm -f "$1.machina-new"
+	if ! exists "$STATE/displaced$1"; then
+		! exists "$1" || rm -f "$1"
+	elif ! same_file "$STATE/displaced$1" "$1" || [ "$(stat -c %u:%g "$STATE/displaced$1")" != "$(stat -c %u:%g "$1")" ]; then
 		mkdir -p "${1%/*}/"
 		cp -a "$STATE/displaced$1" "$1.machina-new"
+		[ -L "$1.machina-new" ] || flush "$1.machina-new"
 		mv -fT "$1.machina-new" "$1"
-	else
-		rm -f "$1"
+	fi
+}
+
+# drop_copy PATH removes the copy of an original only if the host has that back. A reset leaves the others there.
+drop_copy() {
+	if same_file "$STATE/displaced$1" "$1"; then
+		rm -f "$STATE/displaced$1"
+	elif exists "$STATE/displaced$1"; then
+		mkdir -p "$STATE/originals${1%/*}"
+		mv --backup=numbered "$STATE/displaced$1" "$STATE/originals$1"
+		echo "an original of $1 is not in its place, and is kept in $STATE/originals"
 	fi
 }
 

@@ -14,6 +14,7 @@ read_run() {
 	[ -d "$run" ] || return 0
 	reply begun yes
 	[ ! -s "$run/exit" ] || reply script_exit "$(cat "$run/exit")"
+	[ ! -s "$run/killed" ] || reply killed "$(cat "$run/killed")"
 	[ ! -s "$run/log" ] || reply_text output <"$run/log"
 	[ ! -s "$run/reboot" ] || reply reboot_from "$(cat "$run/reboot")"
 }
@@ -35,6 +36,7 @@ run_once() {
 	status=0
 	run_script "$1" "$2" || status=$?
 	tail -c 32768 "$JOB/log" >"$run/log" || true
+	wc -l <"$JOB/killed" >"$run/killed" || true
 	if has_timed_out "$status" "$1"; then status=timeout; fi
 	echo "$status" >"$run/exit"
 	flush "$run/exit" "$run"

@@ -91,6 +91,10 @@ wipe() {
 	if [ -f "$STATE/files" ]; then
 		while read -r path; do remove_file "$path"; done <"$STATE/files"
 	fi
+	# As in drop_copy, but a copy that is back stays for now: if this is cut, the path is still listed.
+	find "$STATE/displaced" ! -type d 2>/dev/null | while read -r copy; do
+		same_file "$copy" "${copy#"$STATE/displaced"}" || drop_copy "${copy#"$STATE/displaced"}"
+	done
 	remove_extras
 	rm -f "$REGISTRATION"/labels.* "$REGISTRATION"/taints.* "$RELEASES"/.part.*
 	sort -r "$STATE/directories" 2>/dev/null | while read -r directory; do
@@ -99,7 +103,7 @@ wipe() {
 	systemctl daemon-reload
 	systemctl reset-failed kubelet containerd machina-api.socket machina-api.service 2>/dev/null || true
 	# The record goes last: while it is there, the host is not clean.
-	for name in found files files.new displaced operator sysctls restart-units directories reload restart-containerd restart-their-containerd restart-kubelet restart-machina-api stale extras mounts record.new record.json; do
+	for name in found files files.new displaced operator sysctls restart-units directories reload restart-containerd restart-their-containerd restart-kubelet restart-machina-api stale extras mounts runs record.new record.json; do
 		rm -rf --one-file-system "${STATE:?}/$name"
 	done
 	rm -rf --one-file-system "$STATE/resetting"

@@ -47,7 +47,14 @@ func DryRun(ctx context.Context, c client.Client, manifests []Manifest) ([]Objec
 	group.SetLimit(requestsAtOnce)
 	for i, m := range manifests {
 		group.Go(func() (err error) {
-			if objects[i], err = dryRun(ctx, c, m); err != nil {
+			if m.GetKind() == "Secret" {
+				err = checkSecret(m)
+			}
+			if err == nil {
+				objects[i], err = dryRun(ctx, c, m)
+				err = serverRefusal(m, err)
+			}
+			if err != nil {
 				errs[i] = fmt.Errorf("%s: %s: %w", m.File, m.key(), err)
 			}
 			return nil

@@ -107,7 +107,7 @@ func readFile(file string, stdin io.Reader) (objects []*unstructured.Unstructure
 		if err := decoder.Decode(&raw); errors.Is(err, io.EOF) {
 			return objects, nil
 		} else if err != nil {
-			return nil, fmt.Errorf("%s: %w", file, err)
+			return nil, fmt.Errorf("%s: %w", file, yamlRefusal(err, len(objects)))
 		}
 		if len(raw.Raw) == 0 {
 			continue

@@ -2,11 +2,13 @@
 package textfile
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -29,6 +31,28 @@ func Read(path string) (string, error) {
 
 // ReadFrom is Read for what is open already. Messages call it path.
 func ReadFrom(path string, file io.Reader) (string, error) {
+	text, err := decode(path, file, unicode.UTF8.NewDecoder())
+	return newlines.Replace(text), err
+}
+
+// ReadExactly is for a text in which every character counts, such as a script. It refuses what it would have to change.
+func ReadExactly(path string, file io.Reader) (string, error) {
+	text, err := decode(path, file, transform.Nop)
+	return text, cmp.Or(err, CheckUTF8(path, text))
+}
+
+// CheckUTF8 names the first line that is not UTF-8, which would be changed on its way to the API server.
+func CheckUTF8(path, text string) error {
+	for i, line := range strings.Split(text, "\n") {
+		if !utf8.ValidString(line) {
+			return fmt.Errorf("%s: line %d is not UTF-8; save it as UTF-8, or write those bytes as escapes", path, i+1)
+		}
+	}
+	return nil
+}
+
+// decode goes by the byte order mark, if there is one.
+func decode(path string, file io.Reader, otherwise transform.Transformer) (string, error) {
 	data, err := io.ReadAll(io.LimitReader(file, MaxSize+1))
 	if err != nil {
 		return "", err
@@ -36,11 +60,11 @@ func ReadFrom(path string, file io.Reader) (string, error) {
 	if len(data) > MaxSize {
 		return "", fmt.Errorf("%s is larger than %d MiB; is this the right file?", path, MaxSize>>20)
 	}
-	text, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(data))
+	text, _, err := transform.String(unicode.BOMOverride(otherwise), string(data))
 	if err != nil || strings.ContainsRune(text, 0) {
 		return "", fmt.Errorf("%s is not text; save it as UTF-8 text, or a spreadsheet as CSV", path)
 	}
-	return newlines.Replace(text), nil
+	return text, nil
 }
 
 // ExpandHome puts the user's home directory in place of a leading ~, as a shell would have.

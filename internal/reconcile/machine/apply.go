@@ -46,8 +46,7 @@ func (r *Reconciler) apply(ctx context.Context, stored *v1alpha3.Machine, p *pla
 			return err
 		}
 	}
-	r.keepLog(ctx, p)
-	r.keepRunRecords(ctx, p)
+	r.keepLogs(ctx, p)
 	if err := r.writeMetadata(ctx, stored, p); err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/goal"
+	"unbounded-kube.io/machina/internal/logs"
 	"unbounded-kube.io/machina/internal/provision"
 	"unbounded-kube.io/machina/internal/reconcile/budget"
 	"unbounded-kube.io/machina/internal/reconcile/disruption"
@@ -50,9 +51,10 @@ type effects struct {
 	deleteNode    bool
 	revokeToken   bool
 
-	log        logChange
-	runRecords []runRecord
-	events     []disruption.Event
+	log          logs.Change
+	logIsRoutine bool
+	runLogs      []runLog
+	events       []disruption.Event
 	// failed is the reason of a failure that is new in this pass.
 	failed v1alpha3.Reason
 	// wakeAt is when to look again if no event comes first.

@@ -240,7 +240,7 @@ func (d *decision) recordEnd(t *runner.Task[started]) {
 	d.recordPins(n, r)
 	d.memory.hasRun = d.memory.hasRun || r.LoggedIn
 	d.revokeToken = n.mayLeaveToken && r.LoggedIn && d.holdsHost()
-	d.log.text, d.log.isRoutine = r.Log, err == nil && isRoutine(n.operation, r)
+	d.log.Text, d.logIsRoutine = r.Log, err == nil && isRoutine(n.operation, r)
 	if len(r.Repairs) > 0 {
 		d.warn(v1alpha3.ReasonRepaired, "repaired: "+strings.Join(r.Repairs, "; "))
 		d.addHistory("repaired: "+strings.Join(r.Repairs, "; "), time.Time{})
@@ -310,9 +310,9 @@ func (d *decision) recordSuccess(n started) {
 	default:
 		d.succeed()
 	}
-	d.log.forgetFailure = n.purpose.Stage == v1alpha3.StageCommitting
+	d.log.ForgetFailed = n.purpose.Stage == v1alpha3.StageCommitting
 }
 
 func (d *decision) noteFailureInLog() {
-	d.log.failure = "==> the attempt that failed at " + d.now.UTC().Format(time.RFC3339)
+	d.log.KeepAsFailed = "==> the attempt that failed at " + d.now.UTC().Format(time.RFC3339)
 }

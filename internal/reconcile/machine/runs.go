@@ -2,9 +2,11 @@ package machine
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/logs"
 	"unbounded-kube.io/machina/internal/provision"
 	"unbounded-kube.io/machina/internal/reconcile/disruption"
 	"unbounded-kube.io/machina/internal/reconcile/operation"
@@ -159,17 +161,17 @@ func (d *decision) recordScript() {
 // announceRuns has the results and the output that are new in this pass kept.
 func (d *decision) announceRuns() {
 	for _, run := range d.status.Runs {
-		record := runRecord{Run: run, operation: d.operations[run.ID].MachineOperation}
+		op, change := d.operations[run.ID].MachineOperation, logs.Change{Result: strings.TrimSuffix(string(run.State)+": "+run.Message, ": ")}
 		if r := d.result; r != nil && r.For.Run == run.ID && r.Report.Run != nil {
-			record.output = r.Report.Run.Output
+			change.Text = r.Report.Run.Output
 		}
 		was := d.before.RunOf(run.ID)
 		hasJustEnded := run.HasEnded() && was != nil && !was.HasEnded()
 		if hasJustEnded && run.State == v1alpha3.RunFailed {
 			d.warn(v1alpha3.ReasonOperationFailed, disruption.DescribeRun(&run))
 		}
-		if record.operation != nil && (hasJustEnded || record.output != "") {
-			d.runRecords = append(d.runRecords, record)
+		if op != nil && (hasJustEnded || change.Text != "") {
+			d.runLogs = append(d.runLogs, runLog{logs.ForRun(op, run.ID, d.machine.Name), change})
 		}
 	}
 }

@@ -182,20 +182,3 @@ func TestAnEditToTheWayToAHostIsTriedAtOnce(t *testing.T) {
 		}
 	}
 }
-
-func TestTheLogKeepsTheAttemptThatFailedUntilAChangeGoesWell(t *testing.T) {
-	var data map[string]string
-	for _, c := range []struct {
-		change      logChange
-		log, failed string
-	}{
-		{logChange{text: "switch"}, "switch", ""},
-		{logChange{failure: "at noon"}, "switch", "at noon\nswitch"},
-		{logChange{text: "rollback"}, "rollback", "at noon\nswitch"},
-		{logChange{forgetFailure: true}, "rollback", ""},
-	} {
-		if data = c.change.applyTo(data); data[v1alpha3.LogKey] != c.log || data[v1alpha3.FailedLogKey] != c.failed {
-			t.Errorf("after %+v: %q", c.change, data)
-		}
-	}
-}

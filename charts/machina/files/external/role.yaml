@@ -169,7 +169,7 @@ rules:
   resources:
   - configmaps
   verbs:
-  - create
+  - delete
   - get
   - list
   - update
@@ -201,8 +201,10 @@ rules:
   resources:
   - secrets
   verbs:
+  - create
   - get
   - list
+  - update
   - watch
 - apiGroups:
   - coordination.k8s.io
