@@ -10,7 +10,7 @@ const (
 	PhaseProvisioning Phase = "Provisioning" // scripts are running
 	PhaseJoining      Phase = "Joining"      // installed, and waiting for the Node to be Ready
 	PhaseReady        Phase = "Ready"        // its Node is Ready
-	PhaseDegraded     Phase = "Degraded"     // its Node was Ready and no longer is
+	PhaseDegraded     Phase = "Degraded"     // its Node was Ready, and no longer is or takes no pods
 	PhaseUpdating     Phase = "Updating"
 	PhaseRebooting    Phase = "Rebooting"
 	PhaseDeleting     Phase = "Deleting" // being deleted, or leaving its pool
@@ -79,6 +79,7 @@ const (
 	ReasonNodeChangeRefused    Reason = "NodeChangeRefused"
 	ReasonVersionSkew          Reason = "VersionSkew"
 	ReasonWaitingForBudget     Reason = "WaitingForBudget"
+	ReasonWaitingForChange     Reason = "WaitingForChange"
 	ReasonWaitingForWindow     Reason = "WaitingForWindow"
 	ReasonShutdownInhibited    Reason = "ShutdownInhibited"
 	ReasonOperationFailed      Reason = "OperationFailed"

@@ -2,12 +2,19 @@ package v1alpha3
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// Disruption is a change that takes a node out of service, or might, and that has its place in the budget.
+// Disruption is the change that is under way on a node.
 type Disruption struct {
 	// Kind is the type of change: Restart, Upgrade, Reboot, Repave, Leave (a reset), Adopt, Move (a new API server
-	// address or CA), Rejoin (new certificates), Operation, StopService, StartService, RemedyRestart or RemedyReboot.
+	// address or CA), Rejoin (new certificates), Taint, Operation, Script (an operation without a drain), StopService,
+	// RemedyRestart or RemedyReboot.
 	Kind DisruptionKind `json:"kind"`
-	// Stage is Draining, Applying, Verifying, Committing, RollingBack, Recovering or Uncordoning.
+	// Harm is the most that the change does to the node's pods: None, Restart (of kubelet, under the pods), Evict or Wipe.
+	// +optional
+	Harm Harm `json:"harm,omitempty"`
+	// Rescue says that the change is meant to bring back a node that is down.
+	// +optional
+	Rescue bool `json:"rescue,omitempty"`
+	// Stage is Draining, Applying, Verifying, Committing, RollingBack or Recovering.
 	Stage DisruptionStage `json:"stage"`
 	// Since is when this stage began.
 	Since metav1.Time `json:"since"`
@@ -73,13 +80,27 @@ type Fault string
 const (
 	FaultSettings Fault = ""
 	FaultHost     Fault = "Host"   // such as a full disk
-	FaultOutage   Fault = "Outage" // the node was down already, or lost the network meanwhile
+	FaultOutage   Fault = "Outage" // the node was down already, or nodes that were not changed went down too
 )
+
+// Harm is the most that a change does to a node's pods.
+type Harm string
+
+// The harms, from the least.
+const (
+	HarmNone    Harm = "None"
+	HarmRestart Harm = "Restart" // kubelet or the runtime restarts, and the pods go on
+	HarmEvict   Harm = "Evict"
+	HarmWipe    Harm = "Wipe" // the host is reset too
+)
+
+// Drains reports whether the pods must leave first.
+func (h Harm) Drains() bool { return h == HarmEvict || h == HarmWipe }
 
 // DisruptionKind says what a disruption is for.
 type DisruptionKind string
 
-// The kinds of disruption. All but Restart, Move, Adopt, Rejoin, StartService and RemedyRestart drain the node first.
+// The kinds of disruption.
 const (
 	DisruptionRestart       DisruptionKind = "Restart"
 	DisruptionMove          DisruptionKind = "Move"
@@ -91,7 +112,8 @@ const (
 	DisruptionRejoin        DisruptionKind = "Rejoin"
 	DisruptionOperation     DisruptionKind = "Operation"
 	DisruptionStopService   DisruptionKind = "StopService"
-	DisruptionStartService  DisruptionKind = "StartService"
+	DisruptionScript        DisruptionKind = "Script"
+	DisruptionTaint         DisruptionKind = "Taint"
 	DisruptionRemedyRestart DisruptionKind = "RemedyRestart"
 	DisruptionRemedyReboot  DisruptionKind = "RemedyReboot"
 )
@@ -107,7 +129,6 @@ const (
 	StageCommitting  DisruptionStage = "Committing"
 	StageRollingBack DisruptionStage = "RollingBack"
 	StageRecovering  DisruptionStage = "Recovering"
-	StageUncordoning DisruptionStage = "Uncordoning" // the BeforeUncordon hooks run
 )
 
 // RolledBack is a change that was undone. It is not tried again until the goal changes, or `machina retry` is run.
@@ -122,8 +143,8 @@ type RolledBack struct {
 	// Message says what went wrong, and includes the end of kubelet's log.
 	Message string `json:"message"`
 	// Fault is absent if the new settings caused the failure, and machina then does not try them on other Machines. It is
-	// Host if the cause was on this host, and Outage if the node was already down or lost the network. In both cases
-	// other Machines are still updated. After an Outage, this node is updated again once it is Ready.
+	// Host if the cause was on this host, and Outage if the node was already down or other nodes went down too. In both
+	// cases other Machines are still updated. After an Outage, this node is updated again once it is Ready.
 	// +optional
 	Fault Fault `json:"fault,omitempty"`
 	// Retry is a hash of the annotation unbounded-kube.io/retry at the time of the rollback. A new value allows another
@@ -136,7 +157,36 @@ type RolledBack struct {
 // IsWell reports whether kubelet is doing all that the host can help.
 func (h NodeHealth) IsWell() bool { return h == NodeReady || h == NodeNoPodNetwork }
 
-// IsPlanned is false for nil, and for the disruptions that are meant to bring back a node that is down.
-func (d *Disruption) IsPlanned() bool {
-	return d != nil && d.Kind != DisruptionRejoin && d.Kind != DisruptionRemedyRestart && d.Kind != DisruptionRemedyReboot
+// Disturbs is false for nil, and for a change that does no harm, which does not count against maxUnavailable.
+func (d *Disruption) Disturbs() bool { return d != nil && d.Harm != HarmNone }
+
+// IsPlanned reports whether a change disturbs a node that was not down.
+func (d *Disruption) IsPlanned() bool { return d.Disturbs() && !d.Rescue }
+
+// Drained describes a node that machina has drained. It stays cordoned until a pod has started on it and its
+// BeforeUncordon hooks have passed.
+type Drained struct {
+	// Run is the ID of the MachineOperation that the node was drained for.
+	// Internal to machina.
+	// +optional
+	Run string `json:"run,omitempty"`
+	// WasCordoned says that someone else had cordoned the node, so that machina leaves it cordoned, also after a repave.
+	// +optional
+	WasCordoned bool `json:"wasCordoned,omitempty"`
+}
+
+// Waiting is a change that is due, and that may not begin yet.
+type Waiting struct {
+	// Summary describes the change.
+	Summary string `json:"summary"`
+	// Harm is the most that the change will do to the node's pods: None, Restart, Evict or Wipe.
+	Harm Harm `json:"harm"`
+	// Reason names what the change waits for.
+	Reason Reason `json:"reason"`
+	// Message says what the change waits for, and how to end the wait.
+	Message string `json:"message"`
+	// HeldBy names up to five Machines that hold the change up until someone sees to them, such as those that are down.
+	// +optional
+	// +listType=atomic
+	HeldBy []string `json:"heldBy,omitempty"`
 }

@@ -89,7 +89,7 @@ type Change struct {
 	Time metav1.Time `json:"time"`
 	// Message says what changed, or why the change failed.
 	Message string `json:"message"`
-	// Seconds is how long the change took. For a change with a drain, it is the time from the cordon to the uncordon.
+	// Seconds is how long the change took. For a change with a drain, it is the time from the cordon until the node was back.
 	// +optional
 	Seconds int32 `json:"seconds,omitempty"`
 }

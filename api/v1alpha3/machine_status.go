@@ -71,10 +71,21 @@ type MachineStatus struct {
 	// Applied describes what is installed on the host. It is absent until the host has joined.
 	// +optional
 	Applied *Applied `json:"applied,omitempty"`
-	// Disruption is the change in progress, such as a restart, an upgrade, a reboot or a reset. While it is set, the
-	// Machine counts against maxUnavailable.
+	// Disruption is the change in progress, such as a restart, an upgrade, a reboot or a reset. Unless its harm is None,
+	// the Machine counts against maxUnavailable.
 	// +optional
 	Disruption *Disruption `json:"disruption,omitempty"`
+	// Waiting lists the changes that are due and may not begin yet, the most urgent first.
+	// +optional
+	// +listType=atomic
+	Waiting []Waiting `json:"waiting,omitempty"`
+	// Drained is set from the end of a drain until the node is uncordoned.
+	// +optional
+	Drained *Drained `json:"drained,omitempty"`
+	// NeedsDrain is the hash of an update that turned out to need a drain, though it changes no version.
+	// Internal to machina.
+	// +optional
+	NeedsDrain string `json:"needsDrain,omitempty"`
 	// Verification is the result of the test pod, from which the condition Verified is derived.
 	// Internal to machina.
 	// +optional
@@ -298,10 +309,16 @@ type Membership struct {
 	// reset.
 	// +optional
 	Leaving bool `json:"leaving,omitempty"`
-	// Replaced says that the member is leaving because a surge replaced it, so its reset waits for a maintenance window.
+	// LeavingSince is when the pool decided that.
+	// +optional
+	LeavingSince *metav1.Time `json:"leavingSince,omitempty"`
+	// Protected says that the pool has deletionProtection, so that the API server refuses to delete the Machine.
+	// +optional
+	Protected bool `json:"protected,omitempty"`
+	// MovedOut names the pool that the Machine has left by getting its own spec.kubernetes.
 	// Internal to machina.
 	// +optional
-	Replaced bool `json:"replaced,omitempty"`
+	MovedOut *MovedOut `json:"movedOut,omitempty"`
 	// StandIn says that the Machine was added in place of a member that is out of service. It is the first healthy member
 	// to leave when that one returns.
 	// +optional
@@ -319,11 +336,19 @@ type Membership struct {
 	Remedy *Remedy `json:"remedy,omitempty"`
 }
 
+// MovedOut keeps a member's place for a few minutes, so that its pool can be scaled down before a spare takes it.
+type MovedOut struct {
+	// Pool names the pool.
+	Pool string `json:"pool"`
+	// Time is when the Machine left.
+	Time metav1.Time `json:"time"`
+}
+
 // SetAside keeps a Machine from being claimed again until its spec changes, or the pool's template does.
 type SetAside struct {
 	// Pool names the pool that set the Machine aside.
 	Pool string `json:"pool"`
-	// Template is a hash of the pool's template at that time.
+	// Template is a hash of the pool's template and its hooks' scripts at that time.
 	// Internal to machina.
 	Template string `json:"template"`
 	// Generation is the Machine's generation at that time.
@@ -369,4 +394,10 @@ type RanHooks struct {
 	// +optional
 	// +listType=atomic
 	Digests []string `json:"digests,omitempty"`
+}
+
+// IsBeingReset reports whether the host may have been touched by a reset, so that it is too late to call that off.
+func (s *MachineStatus) IsBeingReset() bool {
+	d := s.Disruption
+	return s.Applied != nil && s.Applied.Unfinished == HostReset || d != nil && d.Harm == HarmWipe && d.Stage != StageDraining
 }

@@ -39,7 +39,7 @@ const (
 	VerificationPending VerificationResult = "Pending"
 	VerificationPassed  VerificationResult = "Passed"
 	VerificationFailed  VerificationResult = "Failed"
-	VerificationUnknown VerificationResult = "Unknown" // it could not be tried, which holds nothing up
+	VerificationUnknown VerificationResult = "Unknown" // it could not be tried
 )
 
 // NewVerification is one that has yet to be made.
@@ -52,3 +52,8 @@ func (v *Verification) IsPending() bool { return v != nil && v.Result == Verific
 
 // HasFailed is false for nil.
 func (v *Verification) HasFailed() bool { return v != nil && v.Result == VerificationFailed }
+
+// HasPassed also holds for a node whose test pod is turned off. It is false for nil.
+func (v *Verification) HasPassed() bool {
+	return v != nil && (v.Result == VerificationPassed || v.Reason == ReasonSkipped)
+}

@@ -1,6 +1,7 @@
 package v1alpha3
 
 import (
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -229,4 +230,22 @@ func (s *MachineStatus) RunOf(id string) *Run {
 		}
 	}
 	return nil
+}
+
+// IsActive reports whether a run has its turn: from the cordon to the uncordon, or while its script runs.
+func (s *MachineStatus) IsActive(run *Run) bool {
+	isStillCordoned := run.State == RunSucceeded && s.Drained != nil && s.Drained.Run == run.ID && s.OutOfServiceSince == nil
+	return run.State == RunRunning || s.Disruption != nil && s.Disruption.Run == run.ID || isStillCordoned
+}
+
+// SetState leaves a run alone that has ended, or is nil.
+func (r *Run) SetState(state RunState, message string, now metav1.Time) {
+	if r != nil && !r.HasEnded() && r.State != state {
+		r.State, r.Message, r.Since = state, message, now
+	}
+}
+
+// Describe is for a run that has ended.
+func (r *Run) Describe() string {
+	return strings.TrimSuffix("operation "+r.Operation+" "+strings.ToLower(string(r.State))+": "+r.Message, ": ")
 }

@@ -87,7 +87,7 @@ type MachinePoolSpec struct {
 	// +optional
 	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
 
-	// DeletionProtection makes the API server refuse to delete the pool. It does not protect the members' Machines.
+	// DeletionProtection makes the API server refuse to delete the pool, and any member whose host that would reset.
 	// +optional
 	DeletionProtection bool `json:"deletionProtection,omitempty"`
 

@@ -5,8 +5,6 @@ const (
 	Namespace = "unbounded-kube"
 	// LeaderLease is the Lease in Namespace that the active controller holds.
 	LeaderLease = "machina"
-	// PresenceLease is the Lease in Namespace that a controller without leader election keeps renewing.
-	PresenceLease = "machina-presence"
 
 	// MachineLabel names the Machine on its Node and on its logs.
 	MachineLabel = "unbounded-kube.io/machine"
@@ -21,13 +19,18 @@ const (
 
 	// Finalizer holds a Machine until its host is handed back, and a pool until its members have left.
 	Finalizer = "unbounded-kube.io/reset"
+	// InUseFinalizer holds a Secret or a ConfigMap while a Machine needs it to hand its host back.
+	InUseFinalizer = "unbounded-kube.io/in-use"
 	// AKSFinalizer holds a Machine until it has been removed from its AKS agent pool.
 	AKSFinalizer = "unbounded-kube.io/aks"
 	// HostKeysAnnotation holds a Machine's PinnedKeys as JSON. It is an annotation so that
 	// a backup without status keeps it.
 	HostKeysAnnotation = "unbounded-kube.io/host-keys"
-	// CordonedAnnotation marks a Node that machina cordoned, and will therefore uncordon.
+	// CordonedAnnotation marks a Node that machina keeps cordoned. It is "true" if machina will uncordon it, and
+	// "already" if someone else had cordoned it.
 	CordonedAnnotation = "unbounded-kube.io/cordoned"
+	// HoldTaint keeps pods off the new Node of a host that was drained, until machina has cordoned that Node.
+	HoldTaint = "unbounded-kube.io/cordoned:NoSchedule"
 	// DisruptionAnnotation marks a Node that machina is changing, so that the budget holds if status is lost.
 	DisruptionAnnotation = "unbounded-kube.io/disruption"
 	// RetiringKeysAnnotation holds the public keys that machina rotate-key has yet to take off the host.

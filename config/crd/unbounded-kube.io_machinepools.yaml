@@ -98,7 +98,7 @@ spec:
                 type: string
               deletionProtection:
                 description: DeletionProtection makes the API server refuse to delete
-                  the pool. It does not protect the members' Machines.
+                  the pool, and any member whose host that would reset.
                 type: boolean
               paused:
                 description: |-

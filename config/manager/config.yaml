@@ -1,1 +1,2 @@
-enableLeaderElection: true
+# Every key has its default. docs/config.md lists them.
+{}

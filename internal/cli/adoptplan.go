@@ -20,6 +20,7 @@ import (
 	"unbounded-kube.io/machina/internal/cli/screen"
 	"unbounded-kube.io/machina/internal/goal"
 	"unbounded-kube.io/machina/internal/provision"
+	"unbounded-kube.io/machina/internal/reconcile/health"
 	"unbounded-kube.io/machina/internal/reconcile/nodes"
 )
 
@@ -49,7 +50,7 @@ func checkNode(node *corev1.Node) error {
 		return fmt.Errorf("its kubelet is %s, a part of that distribution's agent, and cannot be replaced alone; remove the agent, and join the host", version)
 	case len(node.Name) > validation.LabelValueMaxLength:
 		return errors.New("its name has more than the 63 characters that a Machine's can")
-	case !nodes.Health(node).IsWell():
+	case !health.Of(node, &v1alpha3.MachineStatus{}).Cause.IsWell():
 		return errors.New("it is not Ready, so machina could not tell whether the adoption worked; bring it back first")
 	}
 	return nil

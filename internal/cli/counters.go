@@ -34,7 +34,7 @@ func counterCommand(k *kube, verb, short string, counter func(*v1alpha3.Operatio
 	carriedOut := func(was, m *v1alpha3.Machine) (done, failed bool) {
 		s := m.Status
 		if s.Applied != nil && *counter(&s.Applied.Operations) >= *counter(&was.Spec.Operations) && s.Applied.Unfinished == "" && s.Disruption == nil {
-			return s.Phase == v1alpha3.PhaseReady, false // a big server may take longer than joinTimeout to boot
+			return s.Phase == v1alpha3.PhaseReady, s.Phase == v1alpha3.PhaseDegraded
 		}
 		return false, fleet.HasFailed(was, m)
 	}
@@ -74,7 +74,7 @@ func counterCommand(k *kube, verb, short string, counter func(*v1alpha3.Operatio
 		},
 	}
 	cmd.Flags().BoolVar(&wait, "wait", false, "show progress until the nodes are Ready again")
-	addTimeoutFlag(cmd, &timeout)
+	addTimeoutFlag(cmd, &timeout, time.Hour)
 	if verb == "reboot" {
 		cmd.Flags().BoolVar(&ifRequired, "if-required", false, "reboot only the hosts that report that they need it; this creates a MachineOperation instead of editing the Machines")
 	}

@@ -33,7 +33,7 @@ func (s *submitFlags) addDryRun(cmd *cobra.Command, usage string) {
 	f.StringVar(&s.dryRun, "dry-run", "", usage)
 	f.Lookup("dry-run").NoOptDefVal = "client" // so that kubectl's --dry-run=client works too
 	f.BoolVar(&s.noSecrets, "no-secrets", false, "do not print or create the Secrets; the Machines still refer to them")
-	addTimeoutFlag(cmd, &s.timeout)
+	addTimeoutFlag(cmd, &s.timeout, 15*time.Minute)
 }
 
 func (s *submitFlags) isDryRun() (bool, error) {
@@ -53,8 +53,8 @@ func (s *submitFlags) withholdSecrets(d *draft.Drafter) {
 	}
 }
 
-func addTimeoutFlag(cmd *cobra.Command, timeout *time.Duration) {
-	cmd.Flags().DurationVar(timeout, "timeout", 15*time.Minute, "how long to wait")
+func addTimeoutFlag(cmd *cobra.Command, timeout *time.Duration, usual time.Duration) {
+	cmd.Flags().DurationVar(timeout, "timeout", usual, "how long to wait")
 }
 
 func (s *submitFlags) run(cmd *cobra.Command, k *kube, d *draft.Drafter, reuse bool) error {

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -17,21 +16,8 @@ import (
 	"unbounded-kube.io/machina/internal/controller"
 )
 
-const (
-	// signOfLife is how long a controller takes at most to write to a new Machine, unless it is very busy.
-	signOfLife = 3 * time.Second
-	// servingWait bounds the wait for a certificate that a node may have been told not to ask for.
-	servingWait = 15 * time.Second
-)
-
-// olderControllerRuns is for a controller of a release that showed itself, without leader election, only by its writes.
-func olderControllerRuns(ctx context.Context, c client.Client, machines []*v1alpha3.Machine) bool {
-	i := slices.IndexFunc(machines, func(m *v1alpha3.Machine) bool { return m.Status.Phase != v1alpha3.PhaseReady })
-	return i >= 0 && wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, signOfLife, false, func(ctx context.Context) (bool, error) {
-		m, err := getMachine(ctx, c, machines[i].Name)
-		return err == nil && m.ResourceVersion != machines[i].ResourceVersion, nil
-	}) == nil
-}
+// servingWait bounds the wait for a certificate that a node may have been told not to ask for.
+const servingWait = 15 * time.Second
 
 // standIn joins some Machines from this process, if there is no controller to do it, or once there no longer is.
 type standIn struct {

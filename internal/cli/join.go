@@ -56,7 +56,7 @@ namespace unbounded-kube, so use a key made for these hosts rather than your per
 	}
 	cmd.Flags().StringVar(&name, "name", "", "name of the Machine and its Node (default: made from the host)")
 	cmd.Flags().StringVar(&configFile, "config", "", "config `file` for the controller, if it runs here")
-	addTimeoutFlag(cmd, &timeout)
+	addTimeoutFlag(cmd, &timeout, 15*time.Minute)
 	flags.addMachineFlags(cmd)
 	return cmd
 }
@@ -111,8 +111,6 @@ func (j joining) run(ctx context.Context, k *kube) error {
 	case presence.Controller:
 	case presence.Join:
 		fmt.Fprintln(out, "another machina join is running, so this one waits for it to finish")
-	case !missing && olderControllerRuns(ctx, c, d.Machines):
-		return fleet.Await(ctx, c, out, d.Machines, j.timeout, j.verb, j.judge)
 	default:
 		fmt.Fprintln(out, "no controller is running, so one runs here until the hosts have joined")
 	}

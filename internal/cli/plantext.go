@@ -26,9 +26,9 @@ func (r planReport) text() string {
 	if r.OtherObjects > 0 {
 		fmt.Fprintf(&b, "Other objects, which machina does not use: %d\n", r.OtherObjects)
 	}
-	r.writeSteps(&b)
 	r.writeObstacles(&b, "Blocked", func(o forecast.Obstacle) string { return o.Blocked })
 	r.writeObstacles(&b, "Refused", func(o forecast.Obstacle) string { return o.Refused })
+	r.writeSteps(&b)
 
 	fmt.Fprintf(&b, "\nMachines: %s\n", cmp.Or(r.tally(), "none"))
 	return b.String()

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -33,12 +32,12 @@ func runCommand(k *kube) *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
 		Use:   "run (NAME... | --pool POOL | --selector SELECTOR | --all) [-- COMMAND...]",
-		Short: "Run a command once on each host, optionally with a drain and a reboot",
+		Short: "Run a command once on each host, after a drain and optionally with a reboot",
 		Long: `Create a MachineOperation and follow it, with each host's output. The command runs as root, once on each host.
 A single argument is run as a line of shell, and several as a program and its arguments. One host runs it before the others, and
 a failure stops the operation. The controller does the work, so the operation continues if you interrupt this command.`,
-		Example: `  machina run --pool std --drain --reboot IfRequired -- apt-get -y upgrade
-  machina run --all -- 'uname -r; uptime'`,
+		Example: `  machina run --pool std --reboot IfRequired -- apt-get -y upgrade
+  machina run --all --drain=false -- 'uname -r; uptime'`,
 		ValidArgsFunction: k.completeMachines,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			c, err := k.client()
@@ -62,8 +61,8 @@ a failure stops the operation. The controller does the work, so the operation co
 	flags := cmd.Flags()
 	f.chosen.addFlags(cmd)
 	flags.StringVarP(&f.file, "file", "f", "", "run this script `file` instead of a command, or - for standard input")
-	flags.BoolVar(&f.drain, "drain", false, "drain each node first, within its windows and maxUnavailable, and verify it afterwards")
-	flags.StringVar(&f.reboot, "reboot", string(v1alpha3.RebootNever), "`when` to reboot afterwards: Never, IfRequired or Always; a reboot implies --drain")
+	flags.BoolVar(&f.drain, "drain", true, "drain each node first, within its windows and maxUnavailable, and verify it afterwards; --drain=false is for a command that disturbs no pod")
+	flags.StringVar(&f.reboot, "reboot", string(v1alpha3.RebootNever), "`when` to reboot afterwards: Never, IfRequired or Always")
 	flags.BoolVar(&f.spec.IgnoreWindows, "ignore-windows", false, "do not wait for a maintenance window")
 	flags.Int32Var(&f.spec.MaxFailures, "max-failures", 0, "stop after more than this many hosts have failed")
 	flags.DurationVar(&f.timeout, "timeout", 30*time.Minute, "how long the command may take on one host")
@@ -80,13 +79,15 @@ func (f *runFlags) describe(cmd *cobra.Command, command []string) error {
 			f.spec.Reboot = policy
 		}
 	}
-	f.spec.Drain = new(f.drain || f.spec.Reboot != v1alpha3.RebootNever)
+	f.spec.Drain = &f.drain
 	text, err := f.script(cmd, command)
 	switch {
 	case err != nil:
 		return err
 	case f.spec.Reboot == "":
 		return fmt.Errorf("--reboot is Never, IfRequired or Always, not %q", f.reboot)
+	case !f.drain && f.spec.Reboot != v1alpha3.RebootNever:
+		return errors.New("a reboot needs a drain; leave out --drain=false")
 	case f.timeout < time.Second:
 		return errors.New("--timeout must be at least 1s")
 	case len(text) > v1alpha3.MaxScriptText:
@@ -131,9 +132,7 @@ func startOperation(cmd *cobra.Command, k *kube, c client.WithWatch, op *v1alpha
 	if err := chosen.putInto(cmd.Context(), c, names, &op.Spec); err != nil {
 		return err
 	}
-	if err := c.Create(cmd.Context(), op); meta.IsNoMatchError(err) {
-		return errors.New("the cluster has an older machina, without MachineOperations; upgrade it with machina install")
-	} else if err != nil {
+	if err := c.Create(cmd.Context(), op); err != nil {
 		return err
 	}
 	fmt.Fprintf(cmd.OutOrStdout(), "machineoperation/%s created\n", op.Name)

@@ -7,7 +7,7 @@ import (
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/cli/fleet"
-	"unbounded-kube.io/machina/internal/reconcile/disruption"
+	"unbounded-kube.io/machina/internal/failure"
 )
 
 func serviceCommand(k *kube) *cobra.Command {
@@ -53,7 +53,7 @@ func serviceChange(k *kube, verb, phrase string, value func() *v1alpha3.OutOfSer
 		},
 	}
 	cmd.Flags().BoolVar(&wait, "wait", false, "show progress until that is done")
-	addTimeoutFlag(cmd, &timeout)
+	addTimeoutFlag(cmd, &timeout, time.Hour)
 	return cmd
 }
 
@@ -68,7 +68,7 @@ func changedService(was, m *v1alpha3.Machine) (done, failed bool) {
 	case was.Spec.OutOfService != nil:
 		done = s.Phase == v1alpha3.PhaseOutOfService
 		return done, !done && s.Failure != nil && s.Failure.Disruption == v1alpha3.DisruptionStopService && fleet.HasFailed(was, m)
-	case s.Failure != nil && disruption.IsOutOfReach(s.Failure.Reason), m.IsOutOfService() && s.Failure == nil:
+	case s.Failure != nil && failure.IsOutOfReach(s.Failure.Reason):
 		return false, false
 	case m.IsOutOfService():
 		return false, fleet.HasFailed(was, m)

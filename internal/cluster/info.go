@@ -113,8 +113,7 @@ func observe(ctx context.Context, kube kubernetes.Interface) (seen observed, err
 		if getErr == nil {
 			return cm.Data[key], true
 		}
-		// The roles of an earlier release do not name the last two that are read.
-		if !apierrors.IsNotFound(getErr) && (!apierrors.IsForbidden(getErr) || name != "kubelet-config" && name != "kube-proxy") {
+		if !apierrors.IsNotFound(getErr) {
 			err = requestFailed(fmt.Sprintf("read ConfigMap %s/%s", namespace, name), getErr)
 		}
 		return "", false

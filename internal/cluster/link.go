@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
@@ -34,10 +36,16 @@ func IsOnLoopback(endpoint string) bool {
 
 // AwaitChange returns true once the cluster no longer resolves to info, and false when ctx ends.
 func AwaitChange(ctx context.Context, kube kubernetes.Interface, rc *rest.Config, cfg config.Config, info ClusterInfo) bool {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	edited := make(chan struct{}, 1)
+	go watchConfigMaps(ctx, kube, metav1.NamespacePublic, "", edited)
+	go watchConfigMaps(ctx, kube, metav1.NamespaceSystem, "metadata.name=extension-apiserver-authentication", edited)
 	for {
 		select {
 		case <-ctx.Done():
 			return false
+		case <-edited:
 		case <-time.After(max(time.Second, cfg.Requeue.Pending)):
 		}
 		now, err := ResolveClusterInfo(ctx, kube, rc, cfg)
@@ -45,4 +53,21 @@ func AwaitChange(ctx context.Context, kube kubernetes.Interface, rc *rest.Config
 			return true
 		}
 	}
+}
+
+// watchConfigMaps tells at once of those that publish the address and the CAs, so that no condition stays true for long on their old values.
+func watchConfigMaps(ctx context.Context, kube kubernetes.Interface, namespace, selector string, edited chan<- struct{}) {
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		watcher, err := kube.CoreV1().ConfigMaps(namespace).Watch(ctx, metav1.ListOptions{FieldSelector: selector})
+		if err != nil {
+			return // the poll finds it, a little later
+		}
+		defer watcher.Stop()
+		for range watcher.ResultChan() {
+			select {
+			case edited <- struct{}{}:
+			default:
+			}
+		}
+	}, 5*time.Second)
 }

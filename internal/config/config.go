@@ -12,7 +12,6 @@ type Config struct {
 	APIServerEndpoint       string             `yaml:"apiServerEndpoint"`
 	MetricsAddr             string             `yaml:"metricsAddr"`
 	ProbeAddr               string             `yaml:"probeAddr"`
-	EnableLeaderElection    bool               `yaml:"enableLeaderElection"`
 	MaxConcurrentReconciles int                `yaml:"maxConcurrentReconciles"`
 	MaxConcurrentProvisions int                `yaml:"maxConcurrentProvisions"`
 	MaxUnavailable          intstr.IntOrString `yaml:"maxUnavailable"`
@@ -20,6 +19,7 @@ type Config struct {
 	TCPProbeTimeout         time.Duration      `yaml:"tcpProbeTimeout"`
 	SSHConnectTimeout       time.Duration      `yaml:"sshConnectTimeout"`
 	JoinTimeout             time.Duration      `yaml:"joinTimeout"`
+	RebootTimeout           time.Duration      `yaml:"rebootTimeout"`
 	DrainTimeout            time.Duration      `yaml:"drainTimeout"`
 	Requeue                 Requeue            `yaml:"requeue"`
 	Cluster                 Cluster            `yaml:"cluster"`
@@ -93,6 +93,7 @@ func DefaultConfig() Config {
 		TCPProbeTimeout:         10 * time.Second,
 		SSHConnectTimeout:       30 * time.Second,
 		JoinTimeout:             5 * time.Minute,
+		RebootTimeout:           30 * time.Minute,
 		DrainTimeout:            10 * time.Minute,
 		Requeue: Requeue{
 			Pending: 30 * time.Second,

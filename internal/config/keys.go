@@ -24,7 +24,6 @@ func keys(c *Config) []key {
 		value("apiServerEndpoint", &c.APIServerEndpoint, optional(parseEndpoint)),
 		value("metricsAddr", &c.MetricsAddr, parseListenAddress),
 		value("probeAddr", &c.ProbeAddr, parseListenAddress),
-		value("enableLeaderElection", &c.EnableLeaderElection, parseBool),
 		value("maxConcurrentReconciles", &c.MaxConcurrentReconciles, parseCount),
 		value("maxConcurrentProvisions", &c.MaxConcurrentProvisions, parseCount),
 		value("maxUnavailable", &c.MaxUnavailable, parseCountOrPercent),
@@ -32,6 +31,7 @@ func keys(c *Config) []key {
 		value("tcpProbeTimeout", &c.TCPProbeTimeout, parseDuration),
 		value("sshConnectTimeout", &c.SSHConnectTimeout, parseDuration),
 		value("joinTimeout", &c.JoinTimeout, parseDuration),
+		value("rebootTimeout", &c.RebootTimeout, parseDuration),
 		value("drainTimeout", &c.DrainTimeout, parseDuration),
 		{name: "requeue", section: []key{
 			value("pending", &c.Requeue.Pending, parseDuration),

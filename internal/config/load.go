@@ -18,6 +18,8 @@ const (
 	maxMistakes  = 20
 	maxKeySize   = 64
 	maxValueSize = 4096
+	// retiredKey is passed over in a file that still has it. A leader is always elected.
+	retiredKey = "enableLeaderElection"
 )
 
 // LoadConfig reads the file at path over DefaultConfig. An empty path gives the defaults.
@@ -129,6 +131,9 @@ func (d *decoder) mapping(node *yaml.Node, prefix string, known []key) {
 			value = value.Alias
 		}
 		k, ok := find(known, name.Value)
+		if prefix+name.Value == retiredKey {
+			continue
+		}
 		if !ok {
 			typed := fmt.Sprintf("%.*s", maxKeySize, name.Value)
 			d.refuse(name.Line, prefix+typed, "unknown key; "+suggest(typed, known))

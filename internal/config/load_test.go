@@ -17,10 +17,10 @@ import (
 
 // custom is testdata/custom.yaml, in which no key has its default.
 var custom = Config{
-	APIServerEndpoint: "https://api.example.com:6443", MetricsAddr: "127.0.0.1:9090", ProbeAddr: "0", EnableLeaderElection: true,
+	APIServerEndpoint: "https://api.example.com:6443", MetricsAddr: "127.0.0.1:9090", ProbeAddr: "0",
 	MaxConcurrentReconciles: 4, MaxConcurrentProvisions: 1200, MaxUnavailable: intstr.FromString("25%"),
 	ProvisioningTimeout: 90 * time.Minute, TCPProbeTimeout: 2 * time.Second, SSHConnectTimeout: 45 * time.Second,
-	JoinTimeout: 7 * time.Minute, DrainTimeout: time.Hour,
+	JoinTimeout: 7 * time.Minute, RebootTimeout: 45 * time.Minute, DrainTimeout: time.Hour,
 	Requeue: Requeue{Pending: 11 * time.Second, Joining: 12 * time.Second, Ready: 13 * time.Minute, Failed: 14 * time.Second},
 	Cluster: Cluster{CAFile: "/etc/machina/ca.crt", DNS: "10.43.0.10", Domain: "edge.example"},
 	AKS:     AKS{ClusterID: "/subscriptions/s/resourceGroups/g/providers/Microsoft.ContainerService/managedClusters/c", AgentPool: "metal", Require: true, FollowRemote: true, Cloud: AzureChinaCloud},
@@ -77,7 +77,7 @@ func TestAFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 var spellings = map[string]func(*Config){
 	"requeue: {ready: 1H 30M}":                  func(c *Config) { c.Requeue.Ready = 90 * time.Minute },
 	"joinTimeout: &t 1m\ndrainTimeout: *t":      func(c *Config) { c.JoinTimeout, c.DrainTimeout = time.Minute, time.Minute },
-	"enableLeaderElection: Yes":                 func(c *Config) { c.EnableLeaderElection = true },
+	"enableLeaderElection: false":               func(*Config) {},
 	"maxUnavailable: '3'":                       func(c *Config) { c.MaxUnavailable = intstr.FromInt32(3) },
 	"maxUnavailable: 20 %":                      func(c *Config) { c.MaxUnavailable = intstr.FromString("20%") },
 	"apiServerEndpoint: 10.0.0.1:6443/":         func(c *Config) { c.APIServerEndpoint = "https://10.0.0.1:6443" },
@@ -115,7 +115,7 @@ var mistakes = map[string]struct{ text, want string }{
 	"a time that lost its first unit": {"joinTimeout: 1 30s", `line 1: joinTimeout: "1 30s" is not allowed`},
 	"a budget of none":                {"maxUnavailable: 0%", "line 1: maxUnavailable: \"0%\" is not allowed; write a count of 1 or more"},
 	"a budget of more than all":       {"maxUnavailable: 101%", "a percentage from 1% to 100%"},
-	"a word for a switch":             {"enableLeaderElection: maybe", `line 1: enableLeaderElection: "maybe" is neither true nor false`},
+	"a word for a switch":             {"aks: {require: maybe}", `line 1: aks.require: "maybe" is neither true nor false`},
 	"a bare port":                     {"metricsAddr: 8080", `line 1: metricsAddr: "8080" is not an address to listen on; write ":8080"`},
 	"one port for two servers":        {"metricsAddr: ':8081'", `line 1: metricsAddr: probeAddr is ":8081" too; give each a port of its own`},
 	"an endpoint without TLS":         {"apiServerEndpoint: http://10.0.0.1", "line 1: apiServerEndpoint: must be the API server's address"},

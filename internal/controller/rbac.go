@@ -23,12 +23,11 @@ package controller
 // +kubebuilder:rbac:groups=certificates.k8s.io,resources=certificatesigningrequests/approval,verbs=update
 // +kubebuilder:rbac:groups=certificates.k8s.io,resources=signers,resourceNames=kubernetes.io/kube-apiserver-client-kubelet;kubernetes.io/kubelet-serving,verbs=approve
 
-// SSH Secrets, hooks, files for hosts, logs, and the leader's lease. The only ConfigMaps that are deleted are those
-// whose logs have been moved to Secrets.
+// SSH Secrets, hooks, files for hosts, logs, and the leader's lease. Users' objects are updated only for a finalizer, and
+// the only ConfigMaps that are deleted are those whose logs have been moved to Secrets.
 // +kubebuilder:rbac:namespace=unbounded-kube,groups="",resources=secrets,verbs=get;list;watch;create;update
 // +kubebuilder:rbac:namespace=unbounded-kube,groups="",resources=configmaps,verbs=get;list;watch;update;delete
 // +kubebuilder:rbac:namespace=unbounded-kube,groups=coordination.k8s.io,resources=leases,verbs=get;create;update
-// +kubebuilder:rbac:namespace=unbounded-kube,groups="",resources=events,verbs=create;patch
 
 // The pod that proves a node, and the Events in which kubelet says why it does not start.
 // +kubebuilder:rbac:namespace=unbounded-kube,groups="",resources=pods,verbs=get;create;delete
@@ -41,5 +40,5 @@ package controller
 // ClusterInfo.
 // +kubebuilder:rbac:groups="",resources=services,resourceNames=kubernetes,verbs=get
 // +kubebuilder:rbac:namespace=kube-system,groups="",resources=services,verbs=get;list
-// +kubebuilder:rbac:namespace=kube-system,groups="",resources=configmaps,resourceNames=extension-apiserver-authentication;kubeadm-config;kubelet-config;kube-proxy,verbs=get
-// +kubebuilder:rbac:namespace=kube-public,groups="",resources=configmaps,verbs=get
+// +kubebuilder:rbac:namespace=kube-system,groups="",resources=configmaps,resourceNames=extension-apiserver-authentication;kubeadm-config;kubelet-config;kube-proxy,verbs=get;watch
+// +kubebuilder:rbac:namespace=kube-public,groups="",resources=configmaps,verbs=get;watch

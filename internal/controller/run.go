@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"os"
 	"sync"
 	"time"
@@ -25,7 +24,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
-	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
@@ -41,8 +39,6 @@ import (
 	"unbounded-kube.io/machina/internal/reconcile/csr"
 	"unbounded-kube.io/machina/internal/reconcile/machine"
 	"unbounded-kube.io/machina/internal/reconcile/nodes"
-	"unbounded-kube.io/machina/internal/reconcile/operation"
-	"unbounded-kube.io/machina/internal/reconcile/pool"
 )
 
 var registerMetrics = sync.OnceFunc(func() { ctrlmetrics.Registry.MustRegister(metrics.All()...) })
@@ -58,25 +54,9 @@ func Scheme() *runtime.Scheme {
 // Extension adds a reconciler to the manager.
 type Extension func(mgr ctrl.Manager, currentDefaults func(context.Context) (goal.Defaults, error)) error
 
-// Run is the controller. It returns when ctx ends, or when it loses the lease.
-// Jobs on hosts run on, and the next controller takes them up.
-func Run(ctx context.Context, rc *rest.Config, cfg config.Config, extensions ...Extension) error {
-	// Only a Deployment sets POD_NAME. Its replicas must not all act, even with a config file that an overlay replaced.
-	cfg.EnableLeaderElection = cfg.EnableLeaderElection || os.Getenv("POD_NAME") != ""
-	for {
-		// Any step can be cut, so starting over is the safe way to take up a new address, CA or DNS.
-		if err := run(ctx, rc, cfg, nil, append([]Extension{pool.Setup, operation.Setup}, extensions...)); !errors.Is(err, errClusterChanged) {
-			return err
-		}
-		ctrl.LoggerFrom(ctx).Info("The cluster has changed; starting over")
-	}
-}
-
-var errClusterChanged = errors.New("the cluster has changed")
-
 // RunJoins is a controller that joins the named Machines and does nothing else. It acts only while no other does.
 func RunJoins(ctx context.Context, rc *rest.Config, cfg config.Config, names []string, extensions ...Extension) error {
-	cfg.EnableLeaderElection, cfg.MetricsAddr, cfg.ProbeAddr = true, "0", "0"
+	cfg.MetricsAddr = "0"
 	return run(ctx, rc, cfg, append([]string{}, names...), extensions)
 }
 
@@ -104,16 +84,13 @@ func run(ctx context.Context, rc *rest.Config, cfg config.Config, only []string,
 		return err
 	}
 	store.Limit = cfg.Artifacts.CacheSize
-	var lock resourcelock.Interface
-	if only != nil {
-		lock = newJoinLock(kube)
+	lock, err := newLock(rc, only != nil)
+	if err != nil {
+		return err
 	}
 	mgr, err := newManager(ctx, rc, cfg, lock)
-	if err == nil && only == nil {
-		_, err = mgr.GetRESTMapper().RESTMapping(v1alpha3.GroupVersion.WithKind("MachineOperation").GroupKind())
-	}
 	if meta.IsNoMatchError(err) {
-		return fmt.Errorf("the cluster lacks machina's CRDs, or has an older release's; run `machina install --external` first: %w", err)
+		return fmt.Errorf("the cluster lacks machina's CRDs; run `machina install --external` first: %w", err)
 	} else if err != nil {
 		return err
 	}
@@ -143,52 +120,35 @@ func run(ctx context.Context, rc *rest.Config, cfg config.Config, only []string,
 		}
 	}
 	registerMetrics()
-	if !cfg.EnableLeaderElection {
-		defer showPresence(ctx, kube)()
-	}
 	if err := mgr.Start(ctx); !errors.Is(context.Cause(ctx), errClusterChanged) {
 		return err
 	}
 	return errClusterChanged
 }
 
-// newManager takes a nil lock for the usual one.
 func newManager(ctx context.Context, rc *rest.Config, cfg config.Config, lock resourcelock.Interface) (ctrl.Manager, error) {
 	ours, notALog := map[string]cache.Config{v1alpha3.Namespace: {}}, fields.OneTermNotEqualSelector("type", string(logs.SecretType))
-	mgr, err := ctrl.NewManager(rc, ctrl.Options{
+	return ctrl.NewManager(rc, ctrl.Options{
 		Scheme: Scheme(),
 		Logger: ctrl.LoggerFrom(ctx),
 		Cache: cache.Options{
 			DefaultTransform: cache.TransformStripManagedFields(),
 			ByObject: map[client.Object]cache.ByObject{
-				&v1alpha3.Machine{}: {},
-				&corev1.Secret{}:    {Namespaces: maps.Clone(ours), Field: notALog},
-				&corev1.ConfigMap{}: {Namespaces: ours},
-				&corev1.Node{}:      {Transform: nodes.Trim},
+				&v1alpha3.Machine{}:                         {},
+				&v1alpha3.MachineOperation{}:                {},
+				&corev1.Secret{}:                            {Namespaces: maps.Clone(ours), Field: notALog},
+				&corev1.ConfigMap{}:                         {Namespaces: ours},
+				&corev1.Node{}:                              {Transform: nodes.Trim},
 				&certificatesv1.CertificateSigningRequest{}: {Transform: csr.Transform},
 			},
 		},
 		Controller:              ctrlconfig.Controller{SkipNameValidation: new(true)}, // a process may call Run again
 		Metrics:                 metricsserver.Options{BindAddress: cfg.MetricsAddr},
-		HealthProbeBindAddress:  cfg.ProbeAddr,
 		GracefulShutdownTimeout: new(5 * time.Second),
 
-		LeaderElection:                      cfg.EnableLeaderElection,
+		LeaderElection:                      true,
 		LeaderElectionID:                    v1alpha3.LeaderLease,
-		LeaderElectionNamespace:             v1alpha3.Namespace,
 		LeaderElectionReleaseOnCancel:       true,
 		LeaderElectionResourceLockInterface: lock,
-	})
-	if err != nil {
-		return nil, err
-	}
-	if err := mgr.AddHealthzCheck("ping", healthz.Ping); err != nil {
-		return nil, err
-	}
-	return mgr, mgr.AddReadyzCheck("cache", func(r *http.Request) error {
-		if !mgr.GetCache().WaitForCacheSync(r.Context()) {
-			return context.Cause(r.Context())
-		}
-		return nil
 	})
 }

@@ -29,3 +29,27 @@ func ReasonOf(err error, fallback v1alpha3.Reason) v1alpha3.Reason {
 	}
 	return fallback
 }
+
+// Notice is a reason and a message, for a condition or an Event.
+type Notice struct {
+	Reason  v1alpha3.Reason
+	Message string
+}
+
+// Noticef is fmt.Sprintf with a reason.
+func Noticef(reason v1alpha3.Reason, format string, args ...any) Notice {
+	return Notice{reason, fmt.Sprintf(format, args...)}
+}
+
+// NoticeOf describes an error. It is zero for nil.
+func NoticeOf(err error) Notice {
+	if err == nil {
+		return Notice{}
+	}
+	return Notice{ReasonOf(err, v1alpha3.ReasonStepFailed), err.Error()}
+}
+
+// IsOutOfReach reports whether a failure was on the way to the host.
+func IsOutOfReach(reason v1alpha3.Reason) bool {
+	return reason == v1alpha3.ReasonUnreachable || reason == v1alpha3.ReasonConnectionLost
+}

@@ -203,11 +203,11 @@ func (d Declared) OlderDefaults() string {
 	return strings.Join(fields, ", ")
 }
 
-// TemplateHash changes with any field of a pool's template, its hooks and ignored checks included, but for maintenance.
-func TemplateHash(pool *v1alpha3.MachinePool) string {
+// TemplateHash changes with any field of a pool's template but for maintenance, and with the scripts of its hooks.
+func TemplateHash(pool *v1alpha3.MachinePool, sources cluster.Sources) string {
 	template := pool.Spec.Template
 	template.Maintenance = v1alpha3.Maintenance{}
-	return hash(template)
+	return hash(template) + HookScripts(&template, sources)
 }
 
 func hash(spec v1alpha3.KubernetesSpec) string {

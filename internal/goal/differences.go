@@ -61,3 +61,22 @@ func (g *Goal) DescribeChange(from *v1alpha3.Applied) string {
 	}
 	return cmp.Or(strings.Join(parts, ", "), "new settings")
 }
+
+// DrainKey stands for the update of a host to this goal, as status.needsDrain does.
+func (g *Goal) DrainKey(from *v1alpha3.Applied) string {
+	if g == nil {
+		return Digest(from.Settings) // the update that the host is in the middle of
+	}
+	return Digest([]string{specOf(from.Settings), specOf(g.Settings)})
+}
+
+// TakesDrain reports whether updating a host that has joined to this goal is known to take a drain.
+// Only the host can tell that of a change to kubelet's config.
+func (g *Goal) TakesDrain(s *v1alpha3.MachineStatus) bool {
+	return s.NeedsDrain == g.DrainKey(s.Applied) || g != nil && ChangesPrograms(s.Applied.Release, g.Release)
+}
+
+// AsApplied is what status says of a host that has just joined with this goal.
+func (g *Goal) AsApplied(done v1alpha3.Operations) *v1alpha3.Applied {
+	return &v1alpha3.Applied{Settings: g.Settings, NodeIP: g.NodeIP, Release: g.Release, Operations: done, NodeLabels: g.Labels, Taints: g.Taints}
+}

@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
@@ -39,6 +38,8 @@ type Goal struct {
 
 	// Host is a hash of kubernetes.host, with the contents of its files. It is empty if that is.
 	Host string
+	// Content is Settings without the salts of Secrets, and so is not for status. It is empty if the spec names no file or login.
+	Content string
 	// OnlyMoves says that the host keeps its files, but for the cluster's address and CAs.
 	OnlyMoves bool
 	// Secrets are what must appear in no message.
@@ -95,7 +96,17 @@ func (g *Goal) read(sources cluster.Sources) error {
 	}
 	g.registries = registries
 	g.Settings, g.Revision = g.hash(g.Release), g.hash(declaredRelease(g.Spec))
+	if len(files)+len(registries) > 0 {
+		plain := *g
+		plain.Host, plain.registries = Digest(g.hostFiles()), []string{Digest(g.authorities), Digest(g.logins)}
+		g.Content = plain.hash(g.Release)
+	}
 	return cmp.Or(filesErr, registriesErr)
+}
+
+// HasContentOf reports whether a host has the goal's files, though from Secrets that have since been made again.
+func (g *Goal) HasContentOf(settings, nodeIP, content string) bool {
+	return g != nil && content != "" && g.Content == content && g.NodeIP == nodeIP && MoveRevision(g.Settings) == MoveRevision(settings)
 }
 
 // Hosts store this hash. A new field must be omitted when it is empty, or every node would restart.
@@ -112,20 +123,6 @@ func (g *Goal) hash(release v1alpha3.Release) string {
 		Host        string                         `json:"host,omitempty"`
 		Registries  []string                       `json:"registries,omitempty"`
 	}{release, spec.Runtime.UseExisting, spec.MaxPods, g.kubelet, spec.Runtime.RegistryMirrors, spec.Proxy, spec.KubeletArgs, g.Host, g.registries})
-}
-
-// checkTaints finds what would make the API server refuse the Node.
-func checkTaints(taints []string) error {
-	seen := map[corev1.Taint]string{}
-	for _, text := range taints {
-		taint := v1alpha3.ParseTaint(text)
-		taint.Value = ""
-		if first, twice := seen[taint]; twice {
-			return failure.Errorf(v1alpha3.ReasonSpecInvalid, "kubernetes.registerWithTaints is invalid: %s and %s share a key and an effect; remove one", first, text)
-		}
-		seen[taint] = text
-	}
-	return nil
 }
 
 // declaredRelease is what the spec itself says of the release.

@@ -166,3 +166,15 @@ func CheckHooks(spec *v1alpha3.KubernetesSpec, sources cluster.Sources, points .
 	}
 	return nil
 }
+
+// HookScripts is a hash of the scripts of all hooks. It is empty if there are none.
+func HookScripts(spec *v1alpha3.KubernetesSpec, sources cluster.Sources) string {
+	if spec == nil || len(spec.Hooks) == 0 {
+		return ""
+	}
+	var scripts []string
+	for _, h := range spec.Hooks {
+		scripts = append(scripts, sources[cluster.SourceRef{Name: h.ConfigMapRef.Name}][h.ConfigMapRef.Key].Text)
+	}
+	return Digest(scripts)
+}

@@ -119,10 +119,9 @@ prometheusOperator: {enabled: true, labels: {release: prom}}
 
 func TestTheChartRefusesBadValues(t *testing.T) {
 	for values, want := range map[string]string{
-		"{}":                     "make image",
-		"{image: x, replica: 1}": "replica",
-		"{image: x, config: {enableLeaderElection: false}}": "all act on every host",
-		"{image: x, config: {probeAddr: 0}}":                "kubelet cannot probe",
+		"{}":                                 "make image",
+		"{image: x, replica: 1}":             "replica",
+		"{image: x, config: {probeAddr: 0}}": "kubelet cannot probe",
 	} {
 		if out, err := helmTemplate(t, values); err == nil || !strings.Contains(string(out), want) {
 			t.Errorf("%s: want an error with %q, got %v:\n%.500s", values, want, err, out)

@@ -56,13 +56,11 @@ func podOf(t *testing.T, list []*unstructured.Unstructured) (deployment appsv1.D
 	return deployment, files[configMapOf(&deployment.Spec.Template.Spec)]
 }
 
-func TestThePodsGetTheUsersConfigWithLeaderElectionOn(t *testing.T) {
+func TestThePodsGetTheUsersConfig(t *testing.T) {
 	for name, file := range map[string]string{
 		"an empty file":             "",
 		"only comments":             "# nothing yet\n",
 		"other keys":                "joinTimeout: 7m\nrequeue:\n  ready: 1m",
-		"the key without a value":   "enableLeaderElection:\njoinTimeout: 7m\n",
-		"the key already on":        "enableLeaderElection: yes\r\njoinTimeout: 7m\r\n",
 		"JSON":                      `{"joinTimeout": "7m"}`,
 		"a BOM and CRLF":            "\ufeffjoinTimeout: 7m\r\n",
 		"UTF-16":                    "\xff\xfej\x00o\x00i\x00n\x00T\x00i\x00m\x00e\x00o\x00u\x00t\x00:\x00 \x007\x00m\x00",
@@ -72,7 +70,6 @@ func TestThePodsGetTheUsersConfigWithLeaderElectionOn(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			want, err := config.Parse(name, []byte(file))
 			expect.NoError(t, err)
-			want.EnableLeaderElection = true
 			list, err := objects(Options{Config: []byte(file)})
 			expect.NoError(t, err)
 			_, mounted := podOf(t, list)
@@ -106,7 +103,6 @@ func TestBadOptionsAreRefusedBeforeTheClusterIsContacted(t *testing.T) {
 		want    string
 	}{
 		"a typo":                 {Options{Config: []byte("\njoinTimeot: 1m")}, "line 2: joinTimeot"},
-		"leader election off":    {Options{Config: []byte("\nenableLeaderElection: false")}, "line 2: enableLeaderElection"},
 		"no probes":              {Options{Config: []byte(`probeAddr: "0"`)}, "kubelet cannot probe"},
 		"probes on loopback":     {Options{Config: []byte("probeAddr: 127.0.0.1:8081")}, "kubelet cannot probe"},
 		"a URL for an image":     {Options{Image: "https://example.com/machina"}, "not an image's name"},

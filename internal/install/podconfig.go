@@ -1,17 +1,14 @@
 package install
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"net"
 	"path"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
-	"gopkg.in/yaml.v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"unbounded-kube.io/machina/internal/config"
 )
@@ -19,7 +16,6 @@ import (
 const (
 	configKey  = "config.yaml"
 	configName = "the config file"
-	electKey   = "enableLeaderElection"
 )
 
 // podConfig returns the user's config file as the pods get it, and the changes that fit the container to it.
@@ -41,9 +37,7 @@ func podConfig(file []byte) ([]byte, []replacement, error) {
 		// The image has no working directory, so a relative path starts at the root.
 		changes = append(changes, replace("volumeMounts/0/mountPath", path.Join("/", dir)))
 	}
-	if !cfg.EnableLeaderElection || !utf8.Valid(file) {
-		file, err = withLeaderElection(file, cfg.EnableLeaderElection)
-	}
+	file, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), file) // a ConfigMap holds UTF-8
 	return file, changes, err
 }
 
@@ -52,45 +46,6 @@ func podPort(address string) (int, bool) {
 	host, text, _ := net.SplitHostPort(address)
 	port, _ := strconv.Atoi(text)
 	return port, port != 0 && (host == "" || net.ParseIP(host).IsUnspecified())
-}
-
-// withLeaderElection writes a valid config file again, in UTF-8 and with its comments, with leader election on.
-func withLeaderElection(file []byte, alreadyOn bool) ([]byte, error) {
-	document := &yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{{Kind: yaml.MappingNode}}}
-	for stream := yaml.NewDecoder(bytes.NewReader(file)); ; {
-		var next yaml.Node
-		if err := stream.Decode(&next); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, err
-		}
-		if len(next.Content) > 0 && next.Content[0].Kind == yaml.MappingNode {
-			document = &next
-		}
-	}
-
-	root := document.Content[0]
-	var value *yaml.Node
-	for i := 0; i < len(root.Content); i += 2 {
-		if root.Content[i].Value == electKey {
-			value = root.Content[i+1]
-		}
-	}
-	switch {
-	case value == nil:
-		value = &yaml.Node{}
-		root.Content = append(root.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: electKey}, value)
-	case !alreadyOn && value.ShortTag() != "!!null":
-		return nil, fmt.Errorf("%s: line %d: %s: the Deployment's two replicas would both act on every host; "+
-			"remove the line, or write true", configName, value.Line, electKey)
-	}
-	value.Kind, value.Tag, value.Style, value.Value = yaml.ScalarNode, "!!bool", 0, "true"
-
-	var out bytes.Buffer
-	encoder := yaml.NewEncoder(&out)
-	encoder.SetIndent(2)
-	err := errors.Join(encoder.Encode(document), encoder.Close())
-	return out.Bytes(), err
 }
 
 // localPaths returns the settings of a config file that name something which the image does not hold.

@@ -2,6 +2,7 @@ package install
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/excerpt"
@@ -76,7 +78,7 @@ func Uninstall(ctx context.Context, rc *rest.Config, orphan bool, progress io.Wr
 			return err
 		}
 	}
-	if err := s.deleteLeftovers(ctx); err != nil {
+	if err := errors.Join(s.deleteLeftovers(ctx), s.releaseWhatWasInUse(ctx)); err != nil {
 		return err
 	}
 	if err := s.handOverNodes(ctx, renewal); err != nil {
@@ -119,6 +121,23 @@ func (s *session) deleteLeftovers(ctx context.Context) error {
 	err = s.typed.CoordinationV1().Leases(v1alpha3.Namespace).Delete(ctx, v1alpha3.LeaderLease, now)
 	if err != nil && !apierrors.IsNotFound(err) {
 		return fmt.Errorf("delete the leader's lease: %w", err)
+	}
+	return nil
+}
+
+// releaseWhatWasInUse lets the user's Secrets and ConfigMaps be deleted.
+func (s *session) releaseWhatWasInUse(ctx context.Context) error {
+	for _, plural := range []string{"secrets", "configmaps"} {
+		resource := s.dynamic.Resource(corev1.SchemeGroupVersion.WithResource(plural)).Namespace(v1alpha3.Namespace)
+		list, err := resource.List(ctx, metav1.ListOptions{})
+		for i := 0; err == nil && i < len(list.Items); i++ {
+			if object := &list.Items[i]; controllerutil.RemoveFinalizer(object, v1alpha3.InUseFinalizer) {
+				_, err = resource.Update(ctx, object, metav1.UpdateOptions{})
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("take machina's finalizer off the %s: %w", plural, err)
+		}
 	}
 	return nil
 }

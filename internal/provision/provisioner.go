@@ -104,9 +104,9 @@ type Report struct {
 	RebootPending bool
 	// NeedsDrain says that the update which was prepared cannot be applied under running pods.
 	NeedsDrain bool
-	// RolledBack is the change that was undone, and Fault what is to blame for that, or for a switch that failed.
+	// RolledBack is the change that was undone, and HostFailed says that the host has a fault of its own, such as a full disk.
 	RolledBack *hostrecord.RolledBack
-	Fault      v1alpha3.Fault
+	HostFailed bool
 	// CertificateLost says that kubelet's client certificate has expired or is gone.
 	CertificateLost bool
 	// Registered says that kubelet got a new certificate during this operation.

@@ -69,7 +69,7 @@ func (op Repair) checkAndRepair(ctx context.Context, v *session) error {
 	if next.Link = link; err != nil {
 		return err
 	}
-	s := v.script("repair", "drift", "inforce", "host", "diagnose", "prune", "register")
+	s := v.script("repair", "drift", "inforce", "host", "diagnose", "prune", "register", "migrate")
 	had := len(v.facts.Programs)
 	v.keepPrograms(next.Installs())
 	// After a rollback the record is up to date, and the release that failed is still there.
@@ -80,7 +80,7 @@ func (op Repair) checkAndRepair(ctx context.Context, v *session) error {
 		}
 		s.call("check_record").call("write_registration", goal.Registration(next.Labels, next.Taints)...).call("prune", keep...).call("save_record", next.Text())
 	}
-	s.call("keep_labels").call("drift", next.Applied.Tree).call("in_force", next.Applied.Tree).call("host_drift", next.Applied.Tree)
+	s.call("migrate").call("keep_labels").call("drift", next.Applied.Tree).call("in_force", next.Applied.Tree).call("host_drift", next.Applied.Tree)
 	if !v.Node.Ready {
 		s.call("diagnose")
 	}
@@ -108,6 +108,10 @@ func (op Repair) currentRecord(v *session) hostrecord.Record {
 	next.Labels, next.Taints = op.Applied.NodeLabels, op.Applied.Taints
 	next.Previous, next.Hooks = nil, cmp.Or(next.Hooks, op.Applied.Hooks)
 	next.RebootedAsRequired = next.RebootedAsRequired && v.facts.Has("reboot_required")
+	if g := op.Next; g.Is(next.Applied.Settings, next.Applied.NodeIP) && !g.OnlyMoves || g.HasContentOf(next.Applied.Settings, next.Applied.NodeIP, next.Applied.Content) {
+		// A Secret that is made again has another salt, and changes nothing else.
+		next.Applied.Settings, next.Applied.Host, next.Applied.Content = g.Settings, g.Host, g.Content
+	}
 	if next.Staged != nil && !op.Next.Is(next.Staged.Settings, next.Staged.NodeIP) {
 		next.Staged = nil
 	}

@@ -14,8 +14,8 @@ type Reset struct{ Hooks []v1alpha3.Hook }
 
 func (op Reset) run(ctx context.Context, v *session) error {
 	hooks, err := op.check(ctx, v)
-	if err != nil || v.record == nil || v.record.Applied.IsForeign() {
-		return err // a node that is still another tool's is for Release
+	if err != nil || v.record == nil || v.record.IsBeingAdopted() {
+		return err // an adoption that has not finished is for RollBack and Release
 	}
 	return v.wipe(ctx, hooks)
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/provision/hostrecord"
 )
 
@@ -14,10 +13,8 @@ type RollBack struct {
 	Settings, NodeIP string
 	// Cause is empty if nothing failed, and it is the spec that was put back.
 	Cause string
-	// Fault is what seems to be to blame. The host may show otherwise.
-	Fault v1alpha3.Fault
-	// WasWell says that the node worked before the switch.
-	WasWell bool
+	// IsBlamed has the host remember not to try the settings again, unless it shows a fault of its own.
+	IsBlamed bool
 }
 
 func (op RollBack) run(ctx context.Context, v *session) error {
@@ -30,9 +27,9 @@ func (op RollBack) run(ctx context.Context, v *session) error {
 		next := *r
 		next.Applied, next.Previous = *r.Previous, nil
 		if op.Cause != "" {
-			v.fault, v.rolledBack = op.blame(v)
+			v.hostFailed, v.rolledBack = diskIsFull(v.facts.Replies), op.describe(v)
 		}
-		if v.fault == v1alpha3.FaultSettings {
+		if op.IsBlamed && !v.hostFailed {
 			next.RolledBack = v.rolledBack
 		}
 		if err := v.changeApplied(ctx, next); err != nil {
@@ -52,18 +49,15 @@ func (op RollBack) run(ctx context.Context, v *session) error {
 	return v.apply(ctx)
 }
 
-func (op RollBack) blame(v *session) (v1alpha3.Fault, *hostrecord.RolledBack) {
-	fault, message := op.Fault, op.Cause
-	switch route := v.preflight().RouteProblem(); {
-	case diskIsFull(v.facts.Replies):
-		fault, message = v1alpha3.FaultHost, message+"; the disk under /var/lib/kubelet is full"
-	case fault == v1alpha3.FaultHost:
-	case op.WasWell && v.facts.Has("kubelet_down"):
-		fault = v1alpha3.FaultSettings // no outage makes kubelet exit
-	case route != "":
-		fault, message = v1alpha3.FaultOutage, message+"; "+route
+// describe adds to the cause what the host shows.
+func (op RollBack) describe(v *session) *hostrecord.RolledBack {
+	message := op.Cause
+	if diskIsFull(v.facts.Replies) {
+		message += "; the disk under /var/lib/kubelet is full"
+	} else if route := v.preflight().RouteProblem(); route != "" {
+		message += "; " + route
 	}
-	return fault, &hostrecord.RolledBack{Settings: op.Settings, NodeIP: op.NodeIP, Message: message + v.kubeletsLastWords()}
+	return &hostrecord.RolledBack{Settings: op.Settings, NodeIP: op.NodeIP, Message: message + v.kubeletsLastWords()}
 }
 
 func (v *session) kubeletsLastWords() string {

@@ -18,9 +18,8 @@ type RunOutcome struct {
 	Begun, Done bool
 	// Failure is empty unless the script failed.
 	Failure string
-	// Output is for the log alone. Killed counts the processes that the script left running.
-	Output string
-	Killed int64
+	// Output is for the log alone. Note is anything else that whoever asked should know.
+	Output, Note string
 	// RebootFrom is the boot that the run's reboot was to end, if there was one.
 	RebootFrom string
 
@@ -85,7 +84,6 @@ func (op Run) readOutcome(ctx context.Context, v *session) error {
 		return err
 	}
 	o := &RunOutcome{Begun: out.Has("begun") || out.Has("running"), Output: v.scriptOutput(out.Text("output")), RebootFrom: redact.Word(out.Last("reboot_from"))}
-	o.Killed = out.Number("killed")
 	switch exit := redact.Word(out.Last("script_exit")); {
 	case op.TimeoutSeconds == 0 || exit == "0":
 	case exit == "timeout":
@@ -96,6 +94,9 @@ func (op Run) readOutcome(ctx context.Context, v *session) error {
 		o.needsScript = true
 	default:
 		o.Failure = "the script was interrupted, for example by a reboot, and is not run again"
+	}
+	if killed := out.Number("killed"); killed > 0 {
+		o.Note = fmt.Sprintf("machina ended what the script left running (%d processes); start a daemon with systemd-run", killed)
 	}
 	needsReboot := op.Reboot == v1alpha3.RebootAlways || op.mayReboot() && v.facts.Has("reboot_required")
 	if o.RebootFrom != "" {
@@ -122,6 +123,9 @@ type PrepareRun struct {
 }
 
 func (op PrepareRun) run(ctx context.Context, v *session) error {
+	if !op.Run.Drain {
+		return op.Run.read(ctx, v)
+	}
 	if err := op.Repair.beforeChange(ctx, v, "route", "knock", "list_inhibitors"); err != nil {
 		return err
 	}

@@ -46,7 +46,7 @@ type session struct {
 	checked    bool
 	needsDrain bool
 	rolledBack *hostrecord.RolledBack
-	fault      v1alpha3.Fault
+	hostFailed bool
 	runOutcome *RunOutcome
 }
 
@@ -69,7 +69,7 @@ func (v *session) report(err error) Report {
 	r := Report{
 		LoggedIn: true, Fingerprint: v.conn.Fingerprint(), Pins: v.conn.Pins(),
 		Registered: v.registered, Repairs: v.repairs, Log: v.progress.finish(err),
-		Cautions: v.cautions, Checked: v.checked, NeedsDrain: v.needsDrain, RolledBack: v.rolledBack, Fault: v.fault, Run: v.runOutcome,
+		Cautions: v.cautions, Checked: v.checked, NeedsDrain: v.needsDrain, RolledBack: v.rolledBack, HostFailed: v.hostFailed, Run: v.runOutcome,
 	}
 	if v.facts != nil {
 		r.Host, r.Record = v.hostFacts(), v.record

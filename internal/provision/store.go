@@ -67,7 +67,7 @@ func (v *session) pack(ctx context.Context) (*parcel, error) {
 	}{files, v.goal.Release, v.goal.Settings})
 	return &parcel{files: files, programs: programs, crictl: v.fetchCrictl(ctx), Install: hostrecord.Install{
 		Tree: tree, Settings: v.goal.Settings, NodeIP: v.goal.NodeIP, Address: address,
-		Release: v.goal.Release, Programs: len(programs), Socket: inUse.Socket, Host: v.goal.Host,
+		Release: v.goal.Release, Programs: len(programs), Socket: inUse.Socket, Host: v.goal.Host, Content: v.goal.Content,
 	}}, nil
 }
 

@@ -143,7 +143,7 @@ func (op Switch) run(ctx context.Context, v *session) error {
 	err := v.apply(ctx)
 	// Step configure only copies files, whatever they say.
 	if err != nil && (v.progress.current() == "configure" || diskError.MatchString(err.Error())) {
-		v.fault = v1alpha3.FaultHost
+		v.hostFailed = true
 	}
 	return err
 }

@@ -9,10 +9,8 @@ import (
 	"testing"
 	"time"
 
-	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
@@ -48,29 +46,6 @@ func TestReleaseFilesAreKeptInTheCacheDir(t *testing.T) {
 	awaitSettled(t, machines...)
 	if kept, err := os.ReadDir(cache); len(kept) == 0 {
 		t.Errorf("nothing is in %s (%v)", cache, err)
-	}
-}
-
-func TestALeaderIsElectedIfTheConfigAsksAndAlwaysInAPod(t *testing.T) {
-	for _, c := range []struct {
-		name, config, pod string
-		elects            bool
-	}{
-		{name: "by default"},
-		{name: "with the key", config: "enableLeaderElection: true", elects: true},
-		{name: "in a pod", pod: "machina-1", elects: true},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			t.Setenv("POD_NAME", c.pod)
-			startController(t, c.config)
-			_, machines := add(t, "led", 1)
-			awaitSettled(t, machines...)
-			var lease coordinationv1.Lease
-			expect.NoError(t, client.IgnoreNotFound(f.Client.Get(t.Context(), client.ObjectKey{Namespace: v1alpha3.Namespace, Name: v1alpha3.LeaderLease}, &lease)))
-			if holder := ptr.Deref(lease.Spec.HolderIdentity, ""); (holder != "") != c.elects {
-				t.Errorf("the lease is held by %q", holder)
-			}
-		})
 	}
 }
 

@@ -3,8 +3,12 @@ package fleet_test
 import (
 	"context"
 	"errors"
+	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
+
+	"k8s.io/client-go/rest"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -28,23 +32,51 @@ func awaitPresence(t *testing.T, want controller.Presence) {
 }
 
 func TestCommandsSayWhenNoControllerIsRunning(t *testing.T) {
-	for _, config := range []string{"", "enableLeaderElection: true"} {
-		t.Run(config, func(t *testing.T) {
-			c := startController(t, config)
-			_, machines := add(t, "watched", 1)
-			awaitSettled(t, machines...)
-			patch(t, machines[0], `{"spec":{"paused":true}}`)
-			for _, running := range []bool{true, false} {
-				for _, args := range [][]string{{"status"}, {"status", "-o", "json"}, {"reboot", "watched-0"}, {"repave", "watched-0"}, {"retry", "watched-0"}} {
-					out, err := machina(t, args...)
-					if expect.NoError(t, err); strings.Contains(out, "no controller is running") == running {
-						t.Errorf("with a controller: %t, %v printed:\n%s", running, args, out)
-					}
-				}
-				c.stop()
+	c := startController(t, "")
+	_, machines := add(t, "watched", 1)
+	awaitSettled(t, machines...)
+	patch(t, machines[0], `{"spec":{"paused":true}}`)
+	for _, running := range []bool{true, false} {
+		for _, args := range [][]string{{"status"}, {"status", "-o", "json"}, {"reboot", "watched-0"}, {"repave", "watched-0"}, {"retry", "watched-0"}} {
+			out, err := machina(t, args...)
+			if expect.NoError(t, err); strings.Contains(out, "no controller is running") == running {
+				t.Errorf("with a controller: %t, %v printed:\n%s", running, args, out)
 			}
-		})
+		}
+		c.stop()
 	}
+}
+
+func TestASecondControllerWaitsWhateverItsConfigSays(t *testing.T) {
+	first := startController(t, "")
+	awaitPresence(t, controller.Presence{Controller: true})
+	second := startController(t, "enableLeaderElection: false")
+	_, machines := add(t, "led", 3)
+	awaitSettled(t, machines...)
+	if writes := second.takeWrites(); writes != nil {
+		t.Errorf("both have acted: %v", writes)
+	}
+	first.stop()
+	patch(t, machines[0], `{"spec":{"kubernetes":{"maxPods":9}}}`)
+	awaitSettled(t, machines...)
+}
+
+func TestAControllerWaitsForAnAPIServerThatIsAway(t *testing.T) {
+	var refused atomic.Int32
+	direct := f.Controller
+	f.Controller = rest.CopyConfig(direct)
+	f.Controller.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(r *http.Request) (*http.Response, error) {
+			if refused.Add(1) <= 4 {
+				return nil, errors.New("no route to the API server")
+			}
+			return next.RoundTrip(r)
+		})
+	})
+	startController(t, "")
+	f.Controller = direct
+	_, machines := add(t, "late", 1)
+	awaitSettled(t, machines...)
 }
 
 func TestJoinTouchesOnlyTheHostsThatItIsGiven(t *testing.T) {
@@ -86,7 +118,6 @@ func TestJoinNeverRunsASecondController(t *testing.T) {
 	awaitPresence(t, controller.Presence{Join: true})
 	hosts, machines := add(t, "patient", 1)
 	startController(t, "")
-	awaitPresence(t, controller.Presence{Controller: true, Join: true})
 	if _, err := machina(t, append(joinArgs(t, "patient-0", hosts[0].Addr()), "--timeout", "2s")...); err == nil || logins(hosts...) > 0 {
 		t.Errorf("a controller acted beside machina join: %v", err)
 	}

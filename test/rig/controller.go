@@ -9,6 +9,8 @@ import (
 	"syscall"
 
 	"gopkg.in/yaml.v3"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 )
@@ -20,6 +22,8 @@ type Controller struct {
 
 	cmd   *exec.Cmd
 	ended chan struct{}
+	// freeLease is nil for a controller that is not the lab's own.
+	freeLease func()
 }
 
 // CacheDir is where the controller keeps release files.
@@ -57,7 +61,12 @@ func (r *Rig) StartControllerOf(ctx context.Context, program string, overlays ..
 	if err != nil {
 		return nil, err
 	}
-	return StartController(filepath.Join(r.BinDir, program), config, kubeconfig, filepath.Join(r.Dir, "machina.log"))
+	c, err := StartController(filepath.Join(r.BinDir, program), config, kubeconfig, filepath.Join(r.Dir, "machina.log"))
+	if err == nil {
+		lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha3.Namespace, Name: v1alpha3.LeaderLease}}
+		c.freeLease = func() { _ = r.Client.Delete(context.Background(), lease) } // otherwise it runs out
+	}
+	return c, err
 }
 
 // StartController runs the program against any cluster.
@@ -96,8 +105,15 @@ func (c *Controller) Ended() bool {
 // Stop sends SIGTERM, and returns the exit code.
 func (c *Controller) Stop() int { return c.end(syscall.SIGTERM) }
 
-// Kill is kill -9.
-func (c *Controller) Kill() { c.end(syscall.SIGKILL) }
+// Crash is kill -9. The next controller waits until the lease has run out.
+func (c *Controller) Crash() { c.end(syscall.SIGKILL) }
+
+// Kill is Crash without that wait.
+func (c *Controller) Kill() {
+	if c.Crash(); c.freeLease != nil {
+		c.freeLease()
+	}
+}
 
 func (c *Controller) end(signal os.Signal) int {
 	_ = c.cmd.Process.Signal(signal) // it may have ended already

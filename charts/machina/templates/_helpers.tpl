@@ -1,8 +1,5 @@
 {{- define "machina.config" -}}
-{{- if not (has (lower (toString (dig "enableLeaderElection" true .Values.config))) (list "true" "yes" "on")) -}}
-{{- fail "config.enableLeaderElection: the replicas would all act on every host; leave it out" -}}
-{{- end -}}
-{{- set (deepCopy .Values.config) "enableLeaderElection" true | toYaml -}}
+{{- toYaml .Values.config -}}
 {{- end -}}
 
 {{/* The name changes with the content, which rolls the pods. */}}

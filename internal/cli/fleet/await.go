@@ -36,7 +36,9 @@ func HasFailed(was, m *v1alpha3.Machine) bool {
 	if s.ObservedGeneration < was.Generation {
 		return false
 	}
-	if v, old := s.Verification, was.Status.Verification; v.HasFailed() && s.Disruption == nil && (!old.HasFailed() || !reflect.DeepEqual(v, old)) {
+	v := s.Verification
+	isHeldByIt := s.Drained != nil && v != nil && v.Result == v1alpha3.VerificationUnknown && v.Message != ""
+	if (v.HasFailed() || isHeldByIt) && s.Disruption == nil && !reflect.DeepEqual(v, was.Status.Verification) {
 		return true
 	}
 	isNew := s.NextAttemptTime == nil || !s.NextAttemptTime.Equal(was.Status.NextAttemptTime)

@@ -21,7 +21,9 @@ import (
 // Overview is what `machina status -o` prints.
 type Overview struct {
 	// Warning says that no controller is running, if none is.
-	Warning  string                 `json:"warning,omitempty"`
+	Warning string `json:"warning,omitempty"`
+	// HeldUp has the gate's answers to changes that will wait until someone sees to another Machine.
+	HeldUp   []string               `json:"heldUp,omitempty"`
 	Phases   map[v1alpha3.Phase]int `json:"phases"`
 	Pools    []poolRow              `json:"pools"`
 	Machines []machineRow           `json:"machines"`
@@ -56,6 +58,7 @@ func (f Snapshot) Overview() Overview {
 		s := f.Pools[name].Status
 		o.Pools = append(o.Pools, poolRow{name, f.Pools[name].Spec.Replicas, s.Replicas, s.ReadyReplicas, s.UpToDateReplicas, s.Spares, s.Message})
 	}
+	o.HeldUp = f.heldUp()
 	for _, m := range f.Machines {
 		row := rowOf(m)
 		o.Phases[row.Phase]++
@@ -63,6 +66,22 @@ func (f Snapshot) Overview() Overview {
 	}
 	slices.SortFunc(o.Machines, func(a, b machineRow) int { return cmp.Or(b.urgency-a.urgency, cmp.Compare(a.Name, b.Name)) })
 	return o
+}
+
+// heldUp gives each cause once, with the Machines that wait.
+func (f Snapshot) heldUp() (lines []string) {
+	waiting, why := map[string][]string{}, map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(f.Machines)) {
+		all := f.Machines[name].Status.Waiting
+		if i := slices.IndexFunc(all, func(w v1alpha3.Waiting) bool { return w.HeldBy != nil }); i >= 0 {
+			by := strings.Join(all[i].HeldBy, ", ")
+			waiting[by], why[by] = append(waiting[by], name), cmp.Or(why[by], all[i].Message)
+		}
+	}
+	for _, by := range slices.Sorted(maps.Keys(waiting)) {
+		lines = append(lines, fmt.Sprintf("changes to %s are held up by %s: %s", excerpt.List(waiting[by], 3), by, why[by]))
+	}
+	return lines
 }
 
 func rowOf(m *v1alpha3.Machine) machineRow {
@@ -126,6 +145,9 @@ func (o Overview) Text(l Layout) string {
 	if o.Warning != "" {
 		fmt.Fprintln(w, "Warning:", o.Warning)
 	}
+	for _, line := range o.HeldUp {
+		fmt.Fprintln(w, "Blocked:", screen.OneLine(line, 0))
+	}
 	fmt.Fprintln(w, "Machines:", cmp.Or(strings.Join(counts, ", "), "none; add one with machina join"))
 	if len(o.Pools) > 0 {
 		fmt.Fprintln(w, "\nPOOL\tREADY\tUP-TO-DATE\tSPARES\tMESSAGE")
@@ -142,7 +164,8 @@ func (o Overview) Text(l Layout) string {
 		writeMachines(w, o.Machines, l.Wide)
 	}
 	w.Flush()
-	return screen.CutLines(b.String(), l.Width)
+	head, table, _ := strings.Cut(b.String(), "Machines:") // what must be seen to is never cut
+	return screen.CutLines(head, 0) + screen.CutLines("Machines:"+table, l.Width)
 }
 
 func writeMachines(w io.Writer, machines []machineRow, wide bool) {

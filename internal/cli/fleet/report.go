@@ -21,6 +21,7 @@ type Report struct {
 	Facts      *v1alpha3.HostFacts `json:"facts,omitempty"`
 	Conditions []metav1.Condition  `json:"conditions"`
 	NextWindow *metav1.Time        `json:"nextWindow,omitempty"`
+	Waiting    []v1alpha3.Waiting  `json:"waiting,omitempty"`
 	Runs       []v1alpha3.Run      `json:"runs,omitempty"`
 	History    []v1alpha3.Change   `json:"history"`
 }
@@ -28,7 +29,7 @@ type Report struct {
 // ReportOf puts the warning, if there is one, above all else.
 func ReportOf(m *v1alpha3.Machine, warning string) Report {
 	s := m.Status
-	r := Report{Warning: warning, machineRow: rowOf(m), Facts: s.Host, Conditions: s.Conditions, NextWindow: s.NextWindow, History: s.History}
+	r := Report{Warning: warning, machineRow: rowOf(m), Facts: s.Host, Conditions: s.Conditions, NextWindow: s.NextWindow, Waiting: s.Waiting, History: s.History}
 	r.Message = cmp.Or(r.Message, s.Message)
 	r.Runs = slices.DeleteFunc(slices.Clone(s.Runs), func(run v1alpha3.Run) bool { return run.HasEnded() })
 	return r
@@ -55,6 +56,9 @@ func (r Report) Text() string {
 	line("Serial", h.SerialNumber)
 	for _, run := range r.Runs {
 		line("Operation", run.Operation, strings.ToLower(string(run.State)))
+	}
+	for _, change := range r.Waiting {
+		line("Waiting", change.Summary+": "+change.Message)
 	}
 	if len(r.Conditions) > 0 {
 		fmt.Fprintln(w, "\nCONDITION\tSTATUS\tREASON\tMESSAGE")

@@ -19,11 +19,12 @@ import (
 // Cluster reads the cluster, with the objects in place of those that are stored. The Input lacks what is not an object.
 func Cluster(ctx context.Context, c client.Client, objects []Object) (in forecast.Input, err error) {
 	var (
-		machines v1alpha3.MachineList
-		pools    v1alpha3.MachinePoolList
-		nodes    corev1.NodeList
+		machines   v1alpha3.MachineList
+		pools      v1alpha3.MachinePoolList
+		operations v1alpha3.MachineOperationList
+		nodes      corev1.NodeList
 	)
-	if err := errors.Join(c.List(ctx, &machines), c.List(ctx, &pools), c.List(ctx, &nodes)); err != nil {
+	if err := errors.Join(c.List(ctx, &machines), c.List(ctx, &pools), c.List(ctx, &operations), c.List(ctx, &nodes)); err != nil {
 		return in, err
 	}
 	in.Nodes, in.SpecsInForce = map[string]*corev1.Node{}, map[string]*v1alpha3.KubernetesSpec{}
@@ -35,11 +36,11 @@ func Cluster(ctx context.Context, c client.Client, objects []Object) (in forecas
 		m := &machines.Items[i]
 		in.SpecsInForce[m.Name] = cluster.SpecOf(m, poolsByName[m.Status.Pool])
 	}
-	created := slices.DeleteFunc(slices.Clone(objects), func(o Object) bool { return o.Change != Created })
 	var errs [3]error
 	in.Machines, errs[0] = merge(machines.Items, objects, "Machine")
 	in.Pools, errs[1] = merge(pools.Items, objects, "MachinePool")
-	in.Operations, errs[2] = merge[v1alpha3.MachineOperation](nil, created, "MachineOperation")
+	in.Operations, errs[2] = merge(operations.Items, objects, "MachineOperation")
+	in.Operations = slices.DeleteFunc(in.Operations, func(op v1alpha3.MachineOperation) bool { return op.Status.CompletionTime != nil })
 	if err := errors.Join(errs[:]...); err != nil {
 		return in, err
 	}

@@ -1,7 +1,6 @@
 apiServerEndpoint: https://api.example.com:6443
 metricsAddr: 127.0.0.1:9090
 probeAddr: "0"
-enableLeaderElection: true
 maxConcurrentReconciles: 4
 maxConcurrentProvisions: 1200
 maxUnavailable: 25%
@@ -9,6 +8,7 @@ provisioningTimeout: 1h30m
 tcpProbeTimeout: 2s
 sshConnectTimeout: 45s
 joinTimeout: 7m
+rebootTimeout: 45m
 drainTimeout: 1h
 requeue:
   pending: 11s

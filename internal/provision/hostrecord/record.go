@@ -78,6 +78,11 @@ func (r *Record) Adoption() v1alpha3.Adoption {
 	return a
 }
 
+// IsBeingAdopted reports whether the node can still be given back to the tool that made it.
+func (r *Record) IsBeingAdopted() bool {
+	return r.State != Resetting && r.Adopted != nil && r.Adoption().Stage != v1alpha3.AdoptionDone
+}
+
 // RolledBack is a change that broke the node, and was undone.
 type RolledBack struct {
 	Settings string `json:"settings"`
@@ -111,6 +116,8 @@ type Install struct {
 	Socket string `json:"socket,omitempty"`
 	// Host is the goal's hash of kubernetes.host.
 	Host string `json:"host,omitempty"`
+	// Content is the goal's hash without the salts of its Secrets. It stays on the host, which has those Secrets anyway.
+	Content string `json:"content,omitempty"`
 }
 
 // Foreign is the Tree and the Settings of the Install that stands for another tool's kubelet.

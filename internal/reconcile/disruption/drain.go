@@ -1,91 +1,98 @@
 package disruption
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/failure"
 	"unbounded-kube.io/machina/internal/reconcile/drain"
+	"unbounded-kube.io/machina/internal/reconcile/gate"
 )
 
 // drainResultLife keeps the result of a pass from being believed after a pause.
 const drainResultLife = 10 * time.Second
 
-// drain is the stage Draining.
+// drain is the stage Draining. The gate is asked again in each pass, since nothing has been changed yet.
 func (e *engine) drain() {
-	k, d := e.current(), e.status.Disruption
-	switch {
-	case !e.isStillWanted(k):
-		e.end("")
-	case d.NodeWas != "" && !isAlike(d.NodeWas, e.health) && !e.hasBegun(k):
-		e.end("") // its place in the budget, and its preparation, were for the node as it was
-	case e.isBackingOff(k), !e.plan.Memory.Confirmed && e.waitsForWindow(k):
-		e.end("")
-	case !e.isPrepared(k):
-		e.plan.Progress = Notice{v1alpha3.ReasonDraining, "checking the host"}
-		if e.plan.Run == nil {
-			e.prepare(k)
+	w, d, memory := e.ask(e.current()), e.status.Disruption, &e.plan.Memory
+	switch c, f := w.change, e.status.Failure; {
+	case !e.isStillWanted(c), !w.answer.IsInLine(), !e.isAsItWas() && !c.Begun:
+		e.cancel()
+	case f != nil && e.BackingOff && (f.Disruption == "" && !c.needsNoLogin || c.is(f.Disruption)):
+		e.cancel() // it could not use the host if it had to
+	case !memory.Confirmed && !w.answer.IsYes():
+		e.cancel()
+	case !e.isPrepared(c):
+		if e.plan.Progress = notice(v1alpha3.ReasonDraining, "checking the host"); e.plan.Run == nil {
+			e.prepare(c)
 		}
-	case !e.plan.Memory.Confirmed && e.Budget.IsOverdrawn(e.request(k)):
-		e.end("")
 	case e.CordonRefused != "":
-		e.end("")
-		e.refuse(k, Notice{v1alpha3.ReasonNodeChangeRefused, e.CordonRefused})
+		e.cancel()
+		e.refuse(c, notice(v1alpha3.ReasonNodeChangeRefused, e.CordonRefused))
 	default:
-		e.plan.Memory.Confirmed, d.NodeWas = true, e.health
-		e.evict(k)
+		memory.Confirmed, d.NodeWas = true, e.health().Cause
+		e.evict(c, w.answer.Rule == gate.Window)
 	}
 }
 
-// isBackingOff reports whether the kind could not use the host if it had to.
-func (e *engine) isBackingOff(k kind) bool {
-	f := e.status.Failure
-	return f != nil && e.BackingOff && (f.Disruption == "" && !needsNoLogin(k) || family(f.Disruption) == family(k.traits().name))
+// isAsItWas reports whether the node is the one that the change was admitted and prepared for.
+func (e *engine) isAsItWas() bool {
+	was, is := e.status.Disruption.NodeWas, e.health().Cause
+	return was == is || was.IsWell() && is.IsWell()
 }
 
-func isAlike(a, b v1alpha3.NodeHealth) bool { return a == b || a.IsWell() && b.IsWell() }
-
-// isStillWanted is for a disruption that has not changed the host yet.
-func (e *engine) isStillWanted(k kind) bool {
-	d, g := e.status.Disruption, k.target(e)
-	switch {
-	case !e.isWanted(k):
+// isStillWanted is for a change that has not touched the host yet.
+func (e *engine) isStillWanted(c change) bool {
+	switch d := e.status.Disruption; {
+	case !c.wanted(e):
 		return false
-	case e.hasBegun(k) || k.traits().wipes:
+	case c.Begun:
 		return true
-	case e.Machine.Spec.OutOfService != nil:
-		return needsNoLogin(k)
-	case e.isWanted(rejoin{}) && !isSame(k, rejoin{}):
+	case !slices.Contains(e.kinds(), c.kind):
 		return false
+	case c.Vacates || c.Rescue || c.Harm == v1alpha3.HarmNone:
+		return true
+	case slices.ContainsFunc(e.wanted(), e.couldRescue):
+		return false
+	default:
+		return c.goal == nil || c.goal.Is(d.Settings, d.NodeIP)
 	}
-	return g == nil || g.Is(d.Settings, d.NodeIP)
 }
 
-func (e *engine) evict(k kind) {
+func (e *engine) couldRescue(w wish) bool {
+	w.request.Machine.Busy = ""
+	return w.Rescue && gate.Admit(w.Change, w.request.Machine, e.Fleet, e.Now).IsYes()
+}
+
+func (e *engine) evict(c change, windowHasClosed bool) {
 	d, how, memory := e.status.Disruption, e.spec().Drain, &e.plan.Memory
-	unreachable := e.health == v1alpha3.NodeUnreachable
 	if e.Node != nil && !e.Node.Spec.Unschedulable {
 		d.Since, memory.DrainedAt = e.stamp(), time.Time{} // whatever is on the node by now must leave
-		e.plan.Progress = Notice{v1alpha3.ReasonDraining, "cordoning the node"}
+		e.plan.Progress = notice(v1alpha3.ReasonDraining, "cordoning the node")
 		e.plan.Wake(e.Now.Add(time.Second))
 		return
 	}
-	late, left := e.expired(e.limit()), memory.Drained
+	limit := cmp.Or(how.Timeout, &metav1.Duration{Duration: e.Config.DrainTimeout}).Duration
+	late, left, unreachable := e.expired(limit), memory.Drained, e.health().Cause == v1alpha3.NodeUnreachable
 	known := e.Now.Sub(memory.DrainedAt) < drainResultLife
-	isGivenUp := k.traits().wipes || needsNoLogin(k)
-	switch {
-	case e.Node == nil || how.Skip || unreachable && !isGivenUp || known && left.Done:
-	case known && unreachable && needsNoLogin(k): // a budget that holds a pod on a dead host must not hold the fleet
-	case known && (late || left.Blocked) && e.waitsForWindow(k):
-		e.warn(Notice{v1alpha3.ReasonDrainBlocked, "the maintenance window has closed, so the drain is canceled: " + left.Message})
-		e.end("")
+	switch isBlocked := known && (late || left.Blocked); {
+	case e.Node == nil || how.Skip || unreachable && !c.Vacates || known && left.Done:
+	case known && unreachable && c.needsNoLogin: // a budget that holds a pod on a dead host must not hold the fleet
+	case isBlocked && windowHasClosed:
+		e.warn(v1alpha3.ReasonDrainBlocked, "the maintenance window has closed, so the drain is canceled: "+left.Message)
+		e.cancel()
 		return
 	case known && late && how.Force:
-		e.warn(Notice{v1alpha3.ReasonDrainBlocked, fmt.Sprintf("continuing after %s, because drain.force is set: %s", e.limit(), left.Message)})
-	case known && (late || left.Blocked) && e.health == v1alpha3.NodeReady && e.Budget.DownNodeWaits:
+		e.warn(v1alpha3.ReasonDrainBlocked, fmt.Sprintf("continuing after %s, because drain.force is set: %s", limit, left.Message))
+	case isBlocked && e.health().Works() && e.Fleet.DownNodeWaits:
 		// The pods may have nowhere to go until that node is back.
-		e.warn(Notice{v1alpha3.ReasonDrainBlocked, "the drain is blocked, so a node that is down goes first: " + left.Message})
-		e.end("")
+		e.warn(v1alpha3.ReasonDrainBlocked, "the drain is blocked, so a node that is down goes first: "+left.Message)
+		e.cancel()
 		return
 	default:
 		e.plan.Progress = drainProgress(left, known, late)
@@ -95,22 +102,23 @@ func (e *engine) evict(k kind) {
 			return
 		}
 		// The controller's own pod survives an upgrade and returns after a reboot, and may have nowhere else to go.
-		e.plan.Evict = &Eviction{Since: d.Since.Time, Unreachable: unreachable, SpareController: !isGivenUp, IgnorePods: how.IgnorePods}
+		e.plan.Evict = &Eviction{Since: d.Since.Time, Unreachable: unreachable, SpareController: !c.Vacates, IgnorePods: how.IgnorePods}
 		return
 	}
-	memory.OwesAfterDrain = e.hasHooks(k, v1alpha3.AfterDrain)
+	e.hold(d.Run)
+	memory.OwesAfterDrain = e.takesHooks(c) && e.hasHooks(v1alpha3.AfterDrain)
 	e.enter(v1alpha3.StageApplying)
 }
 
-func drainProgress(left drain.Result, known, late bool) Notice {
+func drainProgress(left drain.Result, known, late bool) failure.Notice {
 	const blocked = "the drain is blocked: "
 	switch {
 	case !known:
-		return Notice{v1alpha3.ReasonDraining, "cordoning the node"}
+		return notice(v1alpha3.ReasonDraining, "cordoning the node")
 	case left.HoldsController:
-		return Notice{v1alpha3.ReasonDrainBlocked, blocked + left.Message + "; give the controller another node, or run it outside the cluster"}
+		return notice(v1alpha3.ReasonDrainBlocked, blocked+left.Message+"; give the controller another node, or run it outside the cluster")
 	case late || left.Blocked:
-		return Notice{v1alpha3.ReasonDrainBlocked, blocked + left.Message + "; make room for the remaining pods on other nodes, or set kubernetes.drain.force"}
+		return notice(v1alpha3.ReasonDrainBlocked, blocked+left.Message+"; make room for the remaining pods on other nodes, or set kubernetes.drain.force")
 	}
-	return Notice{v1alpha3.ReasonDraining, "draining: " + left.Message}
+	return notice(v1alpha3.ReasonDraining, "draining: "+left.Message)
 }

@@ -1,27 +1,32 @@
-// Package disruption is the one way in which machina stops, restarts or wipes anything on a host that has a node.
+// Package disruption is the one way in which machina does anything to a host that has a node.
 //
-// Every change takes the same stages:
+// It lists what is wanted, asks package gate which of that may begin, and takes it through the same stages:
 //
-//	Preparing → Waiting → Draining → Applying → Verifying → Committing ────────────────┬─→ Uncordoning
-//	                                     └──────────┴─→ RollingBack → Recovering ─┘
+//	Preparing → Draining → Applying → Verifying → Committing
+//	                          └──────────┴─→ RollingBack → Recovering
 //
-// From Draining on, it has a place in the budget and is stored as status.disruption. What differs between an
-// update, a reboot and the rest is in a kind, each in a file of its own. Nothing here does I/O.
+// From Draining on, a change is stored as status.disruption. What differs between an update, a reboot and the rest
+// is in a kind, each in a file of its own. A node that was drained stays cordoned afterwards, until uncordon.go finds
+// that it may have pods again. Nothing here does I/O.
 package disruption
 
 import (
+	"cmp"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
-	"unbounded-kube.io/machina/internal/reconcile/nodes"
+	"unbounded-kube.io/machina/internal/failure"
+	"unbounded-kube.io/machina/internal/reconcile/health"
 	"unbounded-kube.io/machina/internal/reconcile/window"
 )
 
-// Advance takes a Machine's disruption as far as it can go now, or begins the one that is most urgent.
+// Advance takes a Machine's change as far as it can go now, or begins the first that the gate admits.
 func Advance(in Input) Plan {
 	e := newEngine(in)
+	e.checkHold()
 	e.takeResult()
 	if e.status.Disruption != nil {
 		e.offerTakeover()
@@ -30,7 +35,10 @@ func Advance(in Input) Plan {
 		before := e.stage()
 		switch before {
 		case stagePreparing:
-			e.prepareAndWait()
+			// Hooks that keep failing must not keep the change from being made that would mend them.
+			if isReturning := e.uncordon(); !isReturning || e.status.Attempts > 0 {
+				e.prepareAndBegin()
+			}
 		case v1alpha3.StageDraining:
 			e.drain()
 		case v1alpha3.StageApplying:
@@ -38,15 +46,13 @@ func Advance(in Input) Plan {
 		case v1alpha3.StageVerifying:
 			e.verify()
 		case v1alpha3.StageCommitting:
-			e.commit()
+			e.current().commit(e)
 		case v1alpha3.StageRollingBack:
 			e.rollBack()
 		case v1alpha3.StageRecovering:
 			e.recover()
-		case v1alpha3.StageUncordoning:
-			e.uncordon()
 		default:
-			e.end("") // a stage of a newer release; the host's record tells what is left to do
+			e.cancel() // a stage of a newer release; the host's record tells what is left to do
 		}
 		again = e.stage() != before
 	}
@@ -54,22 +60,28 @@ func Advance(in Input) Plan {
 	return e.plan
 }
 
-// stagePreparing is Preparing and Waiting. They disturb nothing, and so are not stored.
+// stagePreparing disturbs nothing, and so is not stored.
 const stagePreparing v1alpha3.DisruptionStage = "Preparing"
 
 type engine struct {
 	Input
 	plan   Plan
 	status *v1alpha3.MachineStatus // the plan's
-	health v1alpha3.NodeHealth
 	window window.State
+	// hooksPassed says that the BeforeUncordon hooks just have, and mayUncordon that the Node owes nothing more.
+	hooksPassed, mayUncordon bool
 }
 
 func newEngine(in Input) *engine {
 	e := &engine{Input: in, plan: Plan{Status: *in.Machine.Status.DeepCopy(), Memory: in.Memory}}
-	e.status, e.health, e.window = &e.plan.Status, nodes.Health(in.Node), window.At(e.spec().Maintenance.Windows, in.Now)
+	e.status, e.window = &e.plan.Status, window.At(e.spec().Maintenance.Windows, in.Now)
 	return e
 }
+
+func (e *engine) health() health.Health { return health.Of(e.Node, e.status) }
+
+// spec is empty for a Machine that has none.
+func (e *engine) spec() *v1alpha3.KubernetesSpec { return cmp.Or(e.Spec, &v1alpha3.KubernetesSpec{}) }
 
 func (e *engine) stage() v1alpha3.DisruptionStage {
 	if e.status.Disruption == nil {
@@ -80,32 +92,50 @@ func (e *engine) stage() v1alpha3.DisruptionStage {
 
 func (e *engine) enter(stage v1alpha3.DisruptionStage) {
 	e.status.Disruption.Stage, e.status.Disruption.Since = stage, e.stamp()
-	e.plan.Progress = Notice{}
+	e.plan.Progress = failure.Notice{}
 }
 
-// end notes how a disruption went. If it came past its drain, the BeforeUncordon hooks run whatever the outcome.
-func (e *engine) end(news string) {
-	d := e.status.Disruption
+// finish ends a change that stands.
+func (e *engine) finish(news string) {
 	if news != "" {
-		e.plan.Events = append(e.plan.Events, Event{Notice: Notice{v1alpha3.ReasonUpdated, news}})
+		e.tell(news)
 	}
-	e.addHistory()
-	if d.Stage == v1alpha3.StageCommitting && d.NodeWas.IsWell() && e.spec().Maintenance.Settle != nil && e.status.Applied != nil {
+	if d := e.status.Disruption; d.Disturbs() && d.NodeWas.IsWell() && e.spec().Maintenance.Settle != nil && e.status.Applied != nil {
 		e.status.SettlingSince = new(e.stamp())
 	}
-	if d.Stage != v1alpha3.StageDraining && e.hasHooks(e.current(), v1alpha3.BeforeUncordon) {
-		e.enter(v1alpha3.StageUncordoning)
+	e.end("")
+}
+
+// cancel ends a change that was not made. One that only a status from long ago tells of is left out of the history.
+func (e *engine) cancel() {
+	if e.stage() != v1alpha3.StageDraining && e.status.Drained != nil {
+		e.forgetProof()
+	}
+	if e.mayUncordon = e.plan.Memory.Confirmed; e.mayUncordon {
+		e.end("canceled")
 	} else {
 		e.release()
 	}
 }
 
-// release gives the place in the budget back, and uncordons.
-func (e *engine) release() {
-	if e.status.SettlingSince != nil {
-		e.status.SettlingSince = new(e.stamp()) // only now do pods come back
+// end notes in the history how a change went.
+func (e *engine) end(outcome string) {
+	d := e.status.Disruption
+	entry := v1alpha3.Change{Time: e.stamp(), Message: strings.TrimSuffix(d.Summary+": "+outcome, ": ")}
+	if d.Began != nil {
+		entry.Seconds = int32(entry.Time.Sub(d.Began.Time).Seconds())
 	}
-	e.status.Disruption, e.plan.Memory, e.plan.Progress, e.plan.Ended = nil, Memory{}, Notice{}, true
+	if run := e.status.RunOf(d.Run); run != nil && run.HasEnded() {
+		entry.Message = run.Describe()
+	}
+	e.status.AddHistory(entry)
+	e.release()
+}
+
+// release gives the place in the budget back.
+func (e *engine) release() {
+	e.status.Disruption, e.plan.Progress, e.plan.Ended = nil, failure.Notice{}, true
+	e.plan.Memory = Memory{Holds: e.plan.Memory.Holds}
 }
 
 // expired reports whether the present stage has lasted longer than limit, and otherwise wakes the Machine when it has.
@@ -114,38 +144,20 @@ func (e *engine) expired(limit time.Duration) bool {
 	deadline := e.status.Disruption.Since.Add(limit + time.Second)
 	if e.Now.Before(deadline) {
 		e.plan.Wake(deadline)
-		return false
 	}
-	return true
+	return limit == 0 || !e.Now.Before(deadline)
 }
 
-// planNode has the Node show what status says.
-func (e *engine) planNode() {
-	d := e.status.Disruption
-	switch {
-	case e.plan.Node == DeleteNode:
-	case d == nil && e.status.OutOfServiceSince != nil:
-		e.plan.Node = KeepCordoned
-	case d == nil && !e.plan.Ended && e.mayBeUnderWay():
-	case d == nil:
-		e.plan.Node = ReleaseNode
-	case !e.plan.Memory.Confirmed:
-	case d.Kind == v1alpha3.DisruptionRepave && (d.Stage == v1alpha3.StageVerifying || d.Stage == v1alpha3.StageUncordoning): // the Node may be a new one
-	case e.current().traits().drains:
-		e.plan.Node = CordonNode
-	default:
-		e.plan.Node = MarkNode
-	}
+func (e *engine) tell(news string) {
+	e.plan.Events = append(e.plan.Events, Event{Notice: notice(v1alpha3.ReasonUpdated, news)})
 }
 
-// mayBeUnderWay reports whether a mark on the Node may be that of a disruption which status has lost.
-func (e *engine) mayBeUnderWay() bool {
-	if e.status.Applied == nil && !e.Host.Known {
-		return true
-	}
-	return e.status.Failure == nil && (!e.Host.Known || e.plan.For.Stage == stagePreparing)
+func (e *engine) warn(reason v1alpha3.Reason, message string) {
+	e.plan.Events = append(e.plan.Events, Event{notice(reason, message), true})
 }
 
-func (e *engine) warn(n Notice) { e.plan.Events = append(e.plan.Events, Event{n, true}) }
+func notice(reason v1alpha3.Reason, message string) failure.Notice {
+	return failure.Notice{Reason: reason, Message: message}
+}
 
 func (e *engine) stamp() metav1.Time { return metav1.NewTime(e.Now.Truncate(time.Second)) }

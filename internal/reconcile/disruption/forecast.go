@@ -1,45 +1,42 @@
 package disruption
 
 import (
+	"slices"
 	"time"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/failure"
 	"unbounded-kube.io/machina/internal/goal"
-	"unbounded-kube.io/machina/internal/reconcile/budget"
+	"unbounded-kube.io/machina/internal/reconcile/gate"
+	"unbounded-kube.io/machina/internal/reconcile/window"
 )
 
-// Next is the disruption that the engine would begin next. Kind is empty if there is none.
+// Next is the change that the engine would begin next. Its Kind is empty if there is none.
 type Next struct {
-	Kind          v1alpha3.DisruptionKind
-	Summary       string
-	Drains, Wipes bool
-	// Goal is what the node ends up with, if that is not what it has.
-	Goal    *goal.Goal
-	Request budget.Request
-	// NotBefore is zero unless it waits for a window.
-	NotBefore time.Time
-	// BlockedBy is why a change that is asked for would not begin.
-	BlockedBy Notice
+	gate.Request
+	// Goal is what the node ends up with, if that is not what it has. After is the status once the change has gone well.
+	Goal  *goal.Goal
+	After v1alpha3.MachineStatus
+	// NotBefore is zero unless it waits for a window. The Request is then the one of that time.
+	NotBefore    time.Time
+	NeedsNoLogin bool
+	// BlockedBy is why another change that is due would not begin.
+	BlockedBy failure.Notice
 }
 
-// Forecast decides as Advance does, for a Machine that is not being disrupted and whose preparation succeeds.
-// needsDrain stands in for what the preparation of an update would find.
-func Forecast(in Input, needsDrain bool) Next {
+// Forecast chooses as Advance does, for a Machine that is not being changed and whose preparation succeeds.
+func Forecast(in Input) (next Next) {
 	e := newEngine(in)
-	e.noteDrain(e.preparedFor(update{}), needsDrain)
-	k := e.mostUrgent()
-	switch {
-	case k == nil:
-		return Next{BlockedBy: e.plan.BlockedBy}
-	case e.missingHook(k) != nil:
-		return Next{BlockedBy: NoticeOf(e.missingHook(k))}
-	case e.waitsForWindow(k) && e.window.Err != nil:
-		return Next{BlockedBy: NoticeOf(e.window.Err)}
+	wishes := e.wanted()
+	w, found := e.choose(wishes)
+	next.BlockedBy = firstRefusal(slices.DeleteFunc(wishes, func(w wish) bool { return w.answer.IsInLine() }))
+	if !found {
+		return next
 	}
-	t := k.traits()
-	next := Next{Kind: t.name, Summary: e.summarize(k), Drains: t.drains, Wipes: t.wipes, Goal: k.target(e), Request: e.request(k)}
-	if e.waitsForWindow(k) {
-		next.NotBefore = e.window.Opens
+	if next.Request, next.Goal, next.NeedsNoLogin = w.request, w.goal, w.needsNoLogin; w.answer.Rule == gate.Window {
+		next.NotBefore, next.Machine.Window = e.window.Opens, window.State{}
 	}
+	w.assume(e)
+	next.After = *e.status
 	return next
 }

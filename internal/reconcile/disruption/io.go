@@ -12,8 +12,9 @@ import (
 	"unbounded-kube.io/machina/internal/failure"
 	"unbounded-kube.io/machina/internal/goal"
 	"unbounded-kube.io/machina/internal/provision"
-	"unbounded-kube.io/machina/internal/reconcile/budget"
 	"unbounded-kube.io/machina/internal/reconcile/drain"
+	"unbounded-kube.io/machina/internal/reconcile/gate"
+	"unbounded-kube.io/machina/internal/reconcile/operation"
 )
 
 // Input is all that the engine knows of one Machine.
@@ -27,12 +28,14 @@ type Input struct {
 	goal.Declared
 	// Sources are what the spec names.
 	Sources cluster.Sources
-	// Turn is zero unless a MachineOperation that drains is ready for the Machine.
-	Turn          Turn
+	// Operations are those of status.runs, by ID. One that has been deleted is absent.
+	Operations    map[string]operation.View
 	ServerVersion string
-	Budget        budget.Usage
-	Host          Host
-	Memory        Memory
+	Fleet         gate.View
+	// WatchedSince is when this controller first saw the Machine.
+	WatchedSince time.Time
+	Host         Host
+	Memory       Memory
 
 	// Inputs is a hash of what operations depend on. A preparation is good only for the same.
 	Inputs string
@@ -58,21 +61,20 @@ type Host struct {
 // Memory is what the engine keeps between passes. Losing it costs a login.
 type Memory struct {
 	Prepared Preparation
-	// UpdateDrains has the inputs of an update that was found to need a drain. It outlasts another kind's preparation.
-	UpdateDrains string
 	// Confirmed says that this controller began the disruption in status, or has found that it still holds.
-	// Status may be a copy from long ago.
-	Confirmed bool
+	// Holds says the same of status.drained. Status may be a copy from long ago.
+	Confirmed, Holds bool
 	// Drained is how far the last pass of evictions, at DrainedAt, has come.
 	Drained   drain.Result
 	DrainedAt time.Time
 	// OwesAfterDrain says that the drain is over, and its hooks have yet to pass.
 	OwesAfterDrain bool
+	// Committed says that the host was told to drop the way back, and Checked that it was repaired on its way back into service.
+	Committed, Checked bool
 }
 
 // Preparation is one that succeeded.
 type Preparation struct {
-	Kind   v1alpha3.DisruptionKind
 	Inputs string
 	At     time.Time
 }
@@ -102,14 +104,16 @@ type Plan struct {
 	Run provision.Operation
 	For Purpose
 	// Reserve must succeed before anything else of the plan is done. Waiting keeps a place in the queue.
-	Reserve, Waiting *budget.Request
-	Node             NodeAction
-	Evict            *Eviction
+	Reserve *gate.Request
+	Waiting []gate.Request
+	Node    NodeAction
+	Evict   *Eviction
 	// Prove asks for a pod on the node, whose outcome is to go into status.verification.
-	Prove bool
+	// MayTaint says that the node has been drained for the taints that evict.
+	Prove, MayTaint bool
 
 	// Refusal is a failure of the engine's own finding, which holds back the kind Refused.
-	Refusal Notice
+	Refusal failure.Notice
 	Refused v1alpha3.DisruptionKind
 	// WasDrained says that a kind was stopped after its drain, so that trying again costs the pods another.
 	WasDrained bool
@@ -117,8 +121,9 @@ type Plan struct {
 	Ended, Removed bool
 
 	// BlockedBy is why a change that is asked for does not begin, and Progress what a disruption is busy with.
-	BlockedBy, Progress Notice
-	Events              []Event
+	// Held is why a node stays cordoned. It has a reason only if that needs someone's attention.
+	BlockedBy, Progress, Held failure.Notice
+	Events                    []Event
 	// WakeAt is when to look again if no event comes first.
 	WakeAt time.Time
 }
@@ -132,7 +137,7 @@ const (
 	ReleaseNode            // take machina's mark and cordon off
 	MarkNode
 	CordonNode   // and mark it
-	KeepCordoned // without the mark, for a node that is out of service
+	KeepCordoned // without the mark, for a node that was drained
 	DeleteNode
 )
 
@@ -145,20 +150,9 @@ type Eviction struct {
 	IgnorePods      *metav1.LabelSelector
 }
 
-// Notice is a reason and a message, for a condition or an Event.
-type Notice struct {
-	Reason  v1alpha3.Reason
-	Message string
-}
-
-// NoticeOf describes an error.
-func NoticeOf(err error) Notice {
-	return Notice{failure.ReasonOf(err, v1alpha3.ReasonStepFailed), err.Error()}
-}
-
 // Event is news for people.
 type Event struct {
-	Notice
+	failure.Notice
 	Warning bool
 }
 
@@ -167,9 +161,4 @@ func (p *Plan) Wake(at time.Time) {
 	if p.WakeAt.IsZero() || at.Before(p.WakeAt) {
 		p.WakeAt = at
 	}
-}
-
-// IsOutOfReach reports whether a failure was on the way to the host.
-func IsOutOfReach(reason v1alpha3.Reason) bool {
-	return reason == v1alpha3.ReasonUnreachable || reason == v1alpha3.ReasonConnectionLost
 }

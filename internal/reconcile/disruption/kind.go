@@ -2,99 +2,150 @@ package disruption
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/failure"
 	"unbounded-kube.io/machina/internal/goal"
 	"unbounded-kube.io/machina/internal/provision"
 	"unbounded-kube.io/machina/internal/provision/hostrecord"
+	"unbounded-kube.io/machina/internal/reconcile/gate"
 )
 
-// kind is what one sort of change adds to the stages.
+// kind is what one sort of change adds to the stages. Most take some of their methods from usual.
 type kind interface {
-	traits() traits
-	// wanted reports whether the change should be made. If it is asked for and may not be, blockedBy says why.
-	wanted(e *engine) (wanted bool, blockedBy Notice)
-	// target is the goal that the node ends up with, if that is not the one it has.
-	target(e *engine) *goal.Goal
+	// wanted reports whether the change is due. Whether it may be made is for the gate to say.
+	wanted(e *engine) bool
+	describe(e *engine) traits
 	// prepare finds whatever would make apply fail, or keep the node from coming back.
 	prepare(e *engine) provision.Operation
 	apply(e *engine) provision.Operation
 	// applied takes the report of an apply that succeeded. It returns false if the host turned out not to need it.
 	applied(e *engine, r provision.Report) bool
-	// verify says whether the node is back. late says that the stage's time is up.
-	verify(e *engine, late bool) outcome
+	// isBack reports whether what the Node says is from after the change.
+	isBack(e *engine) bool
+	// judged acts on a verdict that does not let the change stand, or not yet.
+	judged(e *engine, v gate.Verdict)
+	commit(e *engine)
+	// assume makes status what it is after a change that went well.
+	assume(e *engine)
 }
 
-// traits are the same for every disruption of a kind.
+// traits are what the gate and the stages need to know of a change.
 type traits struct {
-	name v1alpha3.DisruptionKind
-	// change is what the host's record shows while the kind is at work on it, if anything.
-	change v1alpha3.HostChange
-	drains bool
-	// wipes says that nothing on the node survives, so that pods are evicted even if it is unreachable.
-	wipes bool
-	// rescues says that the kind is for nodes that are down, and need not wait for another kind's back-off.
-	rescues bool
+	gate.Change
+	// goal is what the node ends up with, if that is not what it has. marks is what status says that it installs.
+	goal  *goal.Goal
+	marks v1alpha3.Disruption
+	// needsNoLogin says that it is made even on a host that is dead.
+	needsNoLogin bool
+	// applyLimit is how long it may take once it has begun, and verifyLimit how long the node may take after that.
+	applyLimit, verifyLimit time.Duration
 	// applying, verifying and done are for people.
 	applying, verifying, done string
 }
 
-// outcome is what verify finds.
-type outcome int
+// traitsOf is what a kind starts from.
+func (e *engine) traitsOf(name v1alpha3.DisruptionKind, harm v1alpha3.Harm, summary string) traits {
+	return traits{
+		Change:     gate.Change{Kind: name, Harm: harm, Summary: summary},
+		applyLimit: e.Config.ProvisioningTimeout, verifyLimit: e.Config.JoinTimeout, verifying: "waiting for the node to be Ready",
+	}
+}
 
-const (
-	pending outcome = iota
-	verified
-	// unverified ends the disruption. From there it is a node that is down, which counts against the budget all the same.
-	unverified
-	// undo rolls the change back.
-	undo
-)
+// change is a kind, as things stand.
+type change struct {
+	kind
+	traits
+}
 
-// kinds are in the order of their urgency.
+// usual is what most kinds do.
+type usual struct{}
+
+func (usual) applied(*engine, provision.Report) bool { return true }
+func (usual) isBack(*engine) bool                    { return true }
+func (usual) commit(e *engine)                       { e.finish(e.current().done) }
+
+// judged leaves a node that is down, which counts against the budget all the same.
+func (usual) judged(e *engine, v gate.Verdict) {
+	switch {
+	case v == gate.NotKnownYet:
+	case e.health().FailsPods():
+		e.end("no pod starts afterwards")
+	default:
+		e.end("the node did not come back in time")
+	}
+}
+
+// kinds are those that the Machine can have as it is, the most urgent first.
 func (e *engine) kinds() []kind {
+	begun, pending := e.operations()
 	switch applied := e.status.Applied; {
+	case applied.IsBeingAdopted() && e.Machine.IsLeaving():
+		return []kind{adopt{}} // which is then undone
 	case e.Machine.Spec.OutOfService != nil && !e.OnlyJoins:
-		return []kind{remove{}, stopService{}}
-	case applied.IsForeign(), applied.IsBeingAdopted() && e.OnlyJoins:
-		return []kind{adopt{}}
+		return append(begun, remove{}, stopService{})
 	case applied.IsBeingAdopted():
-		return []kind{remove{}, adopt{}}
+		return []kind{adopt{}}
 	case e.OnlyJoins:
 		return []kind{rejoin{}}
+	}
+	first, remedies := []kind{remove{}, repave{}, rejoin{}}, []kind{remedy{action: v1alpha3.RemedyRestart}, remedy{action: v1alpha3.RemedyReboot}}
+	switch {
 	case e.Move != nil:
-		return []kind{remove{}, repave{}, rejoin{}, move{}, startService{}, remedy{v1alpha3.RemedyRestart}, remedy{v1alpha3.RemedyReboot}, operate{}, reboot{}}
+		return slices.Concat(begun, first, []kind{move{}}, remedies, pending, []kind{reboot{}, taint{}})
+	case e.isRebootAskedFor():
+		return slices.Concat(begun, first, remedies, pending, []kind{reboot{}, update{}, taint{}})
 	}
-	first := []kind{remove{}, repave{}, rejoin{}, startService{}, remedy{v1alpha3.RemedyRestart}, remedy{v1alpha3.RemedyReboot}, operate{}}
-	if e.status.Applied != nil && !e.isRebootAskedFor() {
-		return append(first, update{drains: e.updateDrains()}, reboot{}) // one that is only due may be inhibited for long
-	}
-	return append(first, reboot{}, update{drains: e.updateDrains()})
+	return slices.Concat(begun, first, remedies, pending, []kind{update{}, taint{}, reboot{}}) // one that is only due may be inhibited for long
 }
 
-// current is the kind of the disruption in status. One that only a newer release knows is taken for an update.
-func (e *engine) current() kind {
-	for _, k := range []kind{
-		remove{}, repave{}, rejoin{}, remedy{v1alpha3.RemedyRestart}, remedy{v1alpha3.RemedyReboot}, reboot{},
-		adopt{}, move{}, update{drains: false}, operate{}, stopService{}, startService{},
-	} {
-		if k.traits().name == e.status.Disruption.Kind {
-			return k
-		}
-	}
-	return update{drains: true}
+// kindOf takes one that only a newer release knows for an update.
+func kindOf(name v1alpha3.DisruptionKind, run string) kind {
+	return cmp.Or[kind](map[v1alpha3.DisruptionKind]kind{
+		v1alpha3.DisruptionLeave: remove{}, v1alpha3.DisruptionRepave: repave{}, v1alpha3.DisruptionRejoin: rejoin{},
+		v1alpha3.DisruptionReboot: reboot{}, v1alpha3.DisruptionAdopt: adopt{}, v1alpha3.DisruptionMove: move{},
+		v1alpha3.DisruptionTaint: taint{}, v1alpha3.DisruptionStopService: stopService{},
+		v1alpha3.DisruptionOperation: operate{id: run}, v1alpha3.DisruptionScript: operate{id: run},
+		v1alpha3.DisruptionRemedyRestart: remedy{action: v1alpha3.RemedyRestart}, v1alpha3.DisruptionRemedyReboot: remedy{action: v1alpha3.RemedyReboot},
+	}[name], update{})
 }
 
-// family names the kinds of update alike: whether one drains, only its preparation tells.
-func family(name v1alpha3.DisruptionKind) v1alpha3.DisruptionKind {
-	if name == v1alpha3.DisruptionRestart || name == v1alpha3.DisruptionAdopt || name == v1alpha3.DisruptionMove {
-		return v1alpha3.DisruptionUpgrade
-	}
-	return name
+// current is the change in status.
+func (e *engine) current() change {
+	return e.changeOf(kindOf(e.status.Disruption.Kind, e.status.Disruption.Run))
 }
 
-func isSame(a, b kind) bool { return family(a.traits().name) == family(b.traits().name) }
+func (e *engine) changeOf(k kind) change {
+	c := change{k, k.describe(e)}
+	if d := e.status.Disruption; d != nil && kindOf(d.Kind, d.Run) == k {
+		c.Kind, c.Harm, c.Rescue, c.Admitted = d.Kind, d.Harm, d.Rescue, true
+	}
+	if g := c.goal; g != nil && !c.Begun {
+		c.marks.Settings, c.marks.NodeIP, c.Target = g.Settings, g.NodeIP, e.targetOf(g)
+	}
+	if e.takesHooks(c) && !c.Begun { // or the node would be drained for a change that a hook then stops
+		c.Obstacle = cmp.Or(c.Obstacle, failure.NoticeOf(goal.CheckHooks(e.spec(), e.Sources, v1alpha3.AfterDrain, v1alpha3.BeforeUncordon)))
+	}
+	return c
+}
+
+func (e *engine) targetOf(g *goal.Goal) gate.Target {
+	t := gate.Target{Settings: gate.SettingsOf(g), IsNew: e.status.Applied != nil && g.Settings != e.status.Applied.Settings, IsRisky: g.Host != "" || g.OnlyMoves}
+	back := e.status.RolledBack
+	if back == nil || !g.Is(back.Settings, back.NodeIP) && (g.OnlyMoves || !e.Goal.Is(back.Settings, back.NodeIP)) {
+		return t
+	}
+	next := "change the spec, or run machina retry " + e.Machine.Name
+	if back.Fault == v1alpha3.FaultOutage {
+		next = "it is tried again once the node is Ready"
+	} else if g.OnlyMoves {
+		next = "correct the cluster's address or CA, or run machina retry " + e.Machine.Name
+	}
+	t.RolledBack = "the change was rolled back (" + next + "): " + back.Message
+	return t
+}
 
 // unfinished is the change that the host is in the middle of.
 func (e *engine) unfinished() v1alpha3.HostChange {
@@ -104,47 +155,22 @@ func (e *engine) unfinished() v1alpha3.HostChange {
 	return e.status.Applied.Unfinished
 }
 
-// hasBegun reports whether the host's record shows the kind's change, or the host may have started an operation's script.
-func (e *engine) hasBegun(k kind) bool {
-	if k == (operate{}) {
-		run := e.currentRun()
-		return run != nil && run.State == v1alpha3.RunRunning
-	}
-	return k.traits().change != "" && k.traits().change == e.unfinished()
+// isAtRest reports whether the host is a node that is to stay one, and is in the middle of nothing.
+func (e *engine) isAtRest() bool {
+	return e.status.Applied != nil && e.unfinished() == "" && !e.Machine.IsLeaving()
 }
 
-// limit is how long a stage of the current disruption may take. An operation that is running has a deadline of its own.
-func (e *engine) limit() time.Duration {
-	switch d := e.status.Disruption; {
-	case d.Stage == v1alpha3.StageDraining && e.spec().Drain.Timeout != nil:
-		return e.spec().Drain.Timeout.Duration
-	case d.Stage == v1alpha3.StageDraining:
-		return e.Config.DrainTimeout
-	case d.Stage == v1alpha3.StageVerifying && d.Kind == v1alpha3.DisruptionRepave:
-		return e.Config.ProvisioningTimeout + e.Config.JoinTimeout
-	case d.Stage == v1alpha3.StageVerifying || d.Stage == v1alpha3.StageRecovering:
-		return e.Config.JoinTimeout
-	case d.Stage == v1alpha3.StageApplying && d.Kind == v1alpha3.DisruptionOperation && e.hasBegun(operate{}):
-		return e.Config.ProvisioningTimeout + e.currentRun().Timeout()
-	case d.Stage == v1alpha3.StageApplying && e.Host.Known && !e.hasBegun(e.current()):
-		return min(e.Config.ProvisioningTimeout, untouchedLimit)
-	}
-	return e.Config.ProvisioningTimeout
-}
-
-// untouchedLimit is how long a drained node stays cordoned for a host that is out of reach, and has not been changed.
-const untouchedLimit = time.Minute
-
-// spec is empty for a Machine that has none.
-func (e *engine) spec() *v1alpha3.KubernetesSpec {
-	return cmp.Or(e.Spec, &v1alpha3.KubernetesSpec{})
-}
+// followsPool reports whether the Machine has its goal from a pool.
+func (e *engine) followsPool() bool { return e.Pool != nil && e.Machine.Spec.Kubernetes == nil }
 
 // RepairOf is the repair of a joined Machine, as its status describes it.
 func RepairOf(m *v1alpha3.Machine, s *v1alpha3.MachineStatus, declared goal.Declared) provision.Repair {
 	r := provision.Repair{Applied: *s.Applied.DeepCopy(), Pool: s.Pool, Next: declared.Next()}
 	if m.Spec.Operations.RepaveCounter > s.Applied.Operations.RepaveCounter {
 		r.Next = declared.RepaveGoal
+	}
+	if s.Drained != nil && (s.Applied.Joining == v1alpha3.JoinRegistering || s.Applied.NodeMissingSince != nil) {
+		r.Applied.Taints = append(r.Applied.Taints, v1alpha3.HoldTaint) // for the Node that is yet to register
 	}
 	if back := s.RolledBack; back != nil && back.Fault == v1alpha3.FaultSettings {
 		r.RolledBack = &hostrecord.RolledBack{Settings: back.Settings, NodeIP: back.NodeIP, Message: back.Message}

@@ -1,134 +1,152 @@
 package disruption
 
 import (
+	"cmp"
 	"fmt"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"strings"
+	"time"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/excerpt"
-	"unbounded-kube.io/machina/internal/goal"
 	"unbounded-kube.io/machina/internal/provision"
+	"unbounded-kube.io/machina/internal/reconcile/gate"
 	"unbounded-kube.io/machina/internal/reconcile/nodes"
 )
 
-// Turn is a MachineOperation in which a Machine has begun its part, or may.
-type Turn struct {
-	ID, Script    string
-	IgnoreWindows bool
+// ScriptGrace is how long after a script's timeout its host has to answer, if the node was not drained for it.
+const ScriptGrace = time.Minute
+
+// operate takes a node through its part in one MachineOperation.
+type operate struct {
+	usual
+	id string
 }
 
-// operate takes a drained node through its part in a MachineOperation.
-type operate struct{}
-
-func (operate) traits() traits {
-	return traits{name: v1alpha3.DisruptionOperation, drains: true, applying: "running the operation", verifying: "waiting for the node to be Ready after the operation"}
-}
-
-// currentRun is that of the disruption, or else the one whose turn it is. It may be nil.
-func (e *engine) currentRun() *v1alpha3.Run {
-	if d := e.status.Disruption; d != nil && d.Run != "" {
-		return e.status.RunOf(d.Run)
+// operations are those that have not ended.
+func (e *engine) operations() (begun, pending []kind) {
+	for _, run := range e.status.Runs {
+		if run.State == v1alpha3.RunRunning {
+			begun = append(begun, operate{id: run.ID})
+		} else if run.State == v1alpha3.RunPending {
+			pending = append(pending, operate{id: run.ID})
+		}
 	}
-	return e.status.RunOf(e.Turn.ID)
+	return begun, pending
 }
 
-func (k operate) wanted(e *engine) (bool, Notice) {
-	run := e.currentRun()
-	switch {
-	case run == nil || run.HasEnded() || run.ID != e.Turn.ID:
-		return false, Notice{}
-	case e.status.Applied == nil || e.Machine.IsLeaving() || e.unfinished() != "" || e.Node == nil:
-		return false, Notice{}
-	case e.cannotBeDrained() && !e.hasBegun(k):
-		return false, Notice{v1alpha3.ReasonNodeNotReady, "operation " + run.Operation + " waits until the node reports again, since kubelet is running and its pods cannot be drained"}
+func (k operate) run(e *engine) v1alpha3.Run { return *cmp.Or(e.status.RunOf(k.id), &v1alpha3.Run{}) }
+
+func (k operate) wanted(e *engine) bool {
+	if run := k.run(e); run.State != v1alpha3.RunPending {
+		return run.State == v1alpha3.RunRunning && e.status.Applied != nil
 	}
-	return true, Notice{}
+	return e.Operations[k.id].IsOpen() && e.isAtRest() && (e.Node != nil || !k.run(e).Drain)
 }
 
-func (operate) target(*engine) *goal.Goal { return nil }
-
-func (operate) prepare(e *engine) provision.Operation {
-	return provision.PrepareRun{Run: provision.Run{Run: *e.currentRun()}, PrepareReboot: e.prepareReboot()}
-}
-
-// apply notes that the run has begun. Status is stored before the operation starts.
-func (operate) apply(e *engine) provision.Operation {
-	run := e.currentRun()
-	SetRunState(run, v1alpha3.RunRunning, "", e.stamp())
-	return provision.Run{Run: *run, Script: e.Turn.Script}
-}
-
-func (operate) applied(e *engine, r provision.Report) bool {
-	e.status.Disruption.BootID = r.Run.RebootFrom
-	switch {
-	case r.Run.Failure != "":
-		e.endRun(v1alpha3.RunFailed, r.Run.Failure) // the node is verified all the same
-	case !r.Run.Begun && !r.Run.Done:
-		e.currentRun().State = v1alpha3.RunPending // its script has gone meanwhile
-		return false
+func (k operate) describe(e *engine) traits {
+	run, op := k.run(e), e.Operations[k.id]
+	t := e.traitsOf(v1alpha3.DisruptionScript, v1alpha3.HarmNone, "operation "+run.Operation)
+	t.Run.ID, t.Begun, t.NeedsLiveNode, t.applyLimit = k.id, run.State == v1alpha3.RunRunning, true, run.Timeout()+ScriptGrace
+	t.applying, t.verifying = "running "+t.Summary, "waiting for the node to be Ready after the operation"
+	if run.Drain {
+		t.Kind, t.Harm, t.applyLimit = v1alpha3.DisruptionOperation, v1alpha3.HarmEvict, run.Timeout()+e.Config.ProvisioningTimeout
 	}
-	return true
+	if op.MachineOperation != nil {
+		t.Urgent, t.Run = op.Spec.IgnoreWindows, gate.Run{ID: k.id, MaxFailures: int(op.Spec.MaxFailures), Failed: int(op.Status.Failed), Paused: op.Spec.Paused}
+	}
+	if op.Problem != "" && !t.Begun {
+		t.Obstacle = notice(v1alpha3.ReasonOperationFailed, op.Problem)
+	}
+	if d := e.status.Disruption; d != nil && d.BootID != "" {
+		t.verifyLimit = e.rebootLimit()
+	} else if d != nil && !d.NodeWas.IsWell() {
+		t.verifyLimit = 0 // a script need not mend a node that was down
+	}
+	return t
 }
 
-func (operate) verify(e *engine, late bool) outcome {
-	d := e.status.Disruption
-	hasRebooted := d.BootID == "" || e.Node != nil && nodes.BootID(e.Node) != d.BootID
-	if hasRebooted && d.BootID != "" {
-		e.forgetRebootRequired()
-	}
-	switch {
-	case hasRebooted && e.isAsWellAsBefore():
-		return verified
-	case !d.NodeWas.IsWell() && (d.BootID == "" || late):
-		return verified // it is no worse than it was
-	case !late:
-		return pending
-	case !hasRebooted && nodes.IsLive(e.Node):
-		e.endRun(v1alpha3.RunFailed, fmt.Sprintf("the host was asked to reboot, and is still up after %s", e.Config.JoinTimeout))
-	default:
-		e.endRun(v1alpha3.RunFailed, fmt.Sprintf("the node was not Ready within %s afterwards", e.Config.JoinTimeout))
-	}
-	return unverified
-}
-
-// commitRun gives the verdict on a node that is back.
-func (e *engine) commitRun() {
-	switch d := e.status.Disruption; {
-	case e.status.Verification.HasFailed() && !d.PodsFailedBefore:
-		e.endRun(v1alpha3.RunFailed, "afterwards, "+e.status.Verification.Message)
-	case d.BootID != "":
-		e.endRun(v1alpha3.RunSucceeded, "rebooted")
-	default:
-		e.endRun(v1alpha3.RunSucceeded, "")
-	}
+func (k operate) prepare(e *engine) provision.Operation {
+	return provision.PrepareRun{Run: provision.Run{Run: k.run(e)}, PrepareReboot: e.prepareReboot()}
 }
 
 // takePreparedRun spares a node the drain if its host has nothing left to do.
 func (e *engine) takePreparedRun(r *Result) {
 	run, o := e.status.RunOf(r.For.Run), r.Report.Run
 	switch {
-	case run == nil || o == nil || e.status.Disruption != nil && e.status.Disruption.Run != run.ID:
+	case run == nil || o == nil || run.HasEnded() || e.status.Disruption != nil && e.status.Disruption.Run != run.ID:
 	case o.Failure != "":
-		SetRunState(run, v1alpha3.RunFailed, o.Failure, e.stamp())
+		e.setRun(run.ID, v1alpha3.RunFailed, sentences(o.Failure, ranBefore(run)))
 	case o.Done && o.Begun:
-		SetRunState(run, v1alpha3.RunSucceeded, "", e.stamp())
+		e.setRun(run.ID, v1alpha3.RunSucceeded, ranBefore(run))
 	case o.Done:
-		SetRunState(run, v1alpha3.RunSucceeded, "no reboot is required", e.stamp())
+		e.setRun(run.ID, v1alpha3.RunSucceeded, "no reboot is required")
 	case o.Begun:
-		SetRunState(run, v1alpha3.RunRunning, "", e.stamp())
-	case !run.HasEnded():
+		e.setRun(run.ID, v1alpha3.RunRunning, "")
+	default:
 		run.State = v1alpha3.RunPending // whatever status said, the host has not begun
 	}
 }
 
-func (e *engine) endRun(state v1alpha3.RunState, message string) {
-	SetRunState(e.currentRun(), state, message, e.stamp())
+func ranBefore(run *v1alpha3.Run) string {
+	if run.State == v1alpha3.RunPending {
+		return "it had run here before, and was not run again"
+	}
+	return ""
 }
 
-// SetRunState leaves a run alone that has ended, or is nil.
-func SetRunState(run *v1alpha3.Run, state v1alpha3.RunState, message string, now metav1.Time) {
-	if run != nil && !run.HasEnded() && run.State != state {
-		run.State, run.Message, run.Since = state, excerpt.Head(message, 400), now
-	}
+// apply notes that the run has begun. Status is stored before the operation starts.
+func (k operate) apply(e *engine) provision.Operation {
+	e.setRun(k.id, v1alpha3.RunRunning, "")
+	return provision.Run{Run: k.run(e), Script: e.Operations[k.id].Script}
 }
+
+func (k operate) applied(e *engine, r provision.Report) bool {
+	run := e.status.RunOf(k.id)
+	switch e.status.Disruption.BootID = r.Run.RebootFrom; {
+	case run == nil:
+	case r.Run.Failure != "":
+		e.setRun(k.id, v1alpha3.RunFailed, sentences(r.Run.Failure, r.Run.Note)) // the node is verified all the same
+	case !r.Run.Begun && !r.Run.Done:
+		run.State = v1alpha3.RunPending // its script has gone meanwhile
+		return false
+	default:
+		run.Message = r.Run.Note
+	}
+	return true
+}
+
+func (operate) isBack(e *engine) bool { return e.status.Disruption.BootID == "" || e.hasRebooted() }
+
+func (k operate) judged(e *engine, v gate.Verdict) {
+	switch {
+	case v == gate.NotKnownYet:
+		return
+	case v == gate.Outage:
+		k.commit(e) // it was down before
+		return
+	case !k.isBack(e) && nodes.IsLive(e.Node):
+		e.setRun(k.id, v1alpha3.RunFailed, e.stillUp())
+	case e.health().FailsPods():
+		e.setRun(k.id, v1alpha3.RunFailed, "afterwards, "+e.status.Verification.Message)
+	default:
+		e.setRun(k.id, v1alpha3.RunFailed, fmt.Sprintf("the node was not Ready within %s afterwards", k.describe(e).verifyLimit))
+	}
+	k.usual.judged(e, v)
+}
+
+func (k operate) commit(e *engine) {
+	message := k.run(e).Message
+	if e.status.Disruption.BootID != "" {
+		message = sentences("rebooted", message)
+	}
+	e.setRun(k.id, v1alpha3.RunSucceeded, message)
+	e.finish("")
+}
+
+func (k operate) assume(e *engine) { e.setRun(k.id, v1alpha3.RunSucceeded, "") }
+
+func (e *engine) setRun(id string, state v1alpha3.RunState, message string) {
+	e.status.RunOf(id).SetState(state, excerpt.Head(message, 400), e.stamp())
+}
+
+func sentences(first, second string) string { return strings.TrimSuffix(first+"; "+second, "; ") }

@@ -1,49 +1,55 @@
 package disruption
 
 import (
+	"cmp"
 	"fmt"
+	"time"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
-	"unbounded-kube.io/machina/internal/goal"
 	"unbounded-kube.io/machina/internal/provision"
+	"unbounded-kube.io/machina/internal/reconcile/gate"
 	"unbounded-kube.io/machina/internal/reconcile/nodes"
 )
 
 // reboot acts on rebootCounter, and on maintenance.reboot.
-type reboot struct{}
+type reboot struct{ usual }
 
-func (reboot) traits() traits {
-	return traits{
-		name: v1alpha3.DisruptionReboot, change: v1alpha3.HostReboot, drains: true,
-		applying: "asking the host to reboot", verifying: "waiting for a new boot and a Ready node", done: "rebooted",
-	}
+func (reboot) wanted(e *engine) bool {
+	isUnfinished := e.unfinished() == v1alpha3.HostReboot && !e.Machine.IsLeaving()
+	return isUnfinished || e.isAtRest() && (e.Node != nil && e.isRebootAskedFor() || e.isRebootDue())
 }
 
-func (reboot) wanted(e *engine) (bool, Notice) {
-	switch applied := e.status.Applied; {
-	case applied == nil || e.Machine.IsLeaving():
-		return false, Notice{}
-	case applied.Unfinished != "":
-		return applied.Unfinished == v1alpha3.HostReboot, Notice{}
-	default:
-		return e.Node != nil && e.isRebootAskedFor() || e.isRebootDue(), Notice{}
+func (reboot) describe(e *engine) traits {
+	t := e.traitsOf(v1alpha3.DisruptionReboot, v1alpha3.HarmEvict, "reboot")
+	t.applying, t.verifying, t.done = "asking the host to reboot", "waiting for a new boot and a Ready node", "rebooted"
+	t.Begun, t.verifyLimit, t.marks.BootID = e.unfinished() == v1alpha3.HostReboot, e.rebootLimit(), cmp.Or(nodes.BootID(e.Node), "unknown")
+	if !e.isRebootAskedFor() && e.isRebootDue() {
+		t.Summary, t.OfPool = "reboot, as required by "+e.status.Host.RebootRequired.Cause, e.followsPool()
 	}
+	return t
 }
 
 func (e *engine) isRebootAskedFor() bool {
-	return e.Machine.Spec.Operations.RebootCounter > e.status.Applied.Operations.RebootCounter
+	return e.status.Applied != nil && e.Machine.Spec.Operations.RebootCounter > e.status.Applied.Operations.RebootCounter
 }
 
 // isRebootDue reports whether the host asks for a reboot that machina is to make unasked. A node that is down gets none.
 func (e *engine) isRebootDue() bool {
-	h, isPaused := e.status.Host, e.Pool != nil && e.Pool.Spec.Paused && e.status.Disruption == nil
-	if e.spec().Maintenance.Reboot != v1alpha3.RebootIfRequired || !e.health.IsWell() || isPaused {
-		return false
-	}
-	return h != nil && h.RebootRequired != nil && !h.RebootRequired.Persists
+	h := e.status.Host
+	return e.spec().Maintenance.Reboot == v1alpha3.RebootIfRequired && e.health().Cause.IsWell() && h != nil && h.RebootRequired != nil && !h.RebootRequired.Persists
 }
 
-func (reboot) target(*engine) *goal.Goal { return nil }
+// rebootLimit is short for a host that has not even gone down.
+func (e *engine) rebootLimit() time.Duration {
+	if d := e.status.Disruption; d != nil && nodes.IsLive(e.Node) && nodes.BootID(e.Node) == d.BootID {
+		return min(e.Config.JoinTimeout, e.Config.RebootTimeout)
+	}
+	return e.Config.RebootTimeout
+}
+
+func (e *engine) stillUp() string {
+	return fmt.Sprintf("the host was asked to reboot, and is still up after %s; see what blocks its shutdown, with systemd-inhibit --list", e.rebootLimit())
+}
 
 func (reboot) prepare(e *engine) provision.Operation { return e.prepareReboot() }
 
@@ -60,29 +66,37 @@ func (reboot) applied(e *engine, r provision.Report) bool {
 	return true
 }
 
-func (k reboot) verify(e *engine, late bool) outcome {
-	newBoot := e.Node != nil && nodes.BootID(e.Node) != e.status.Disruption.BootID
-	if newBoot && e.hasBegun(k) {
-		e.status.Applied.Unfinished = ""
-		e.forgetRebootRequired()
-	}
-	switch {
-	case newBoot && e.isAsWellAsBefore():
-		return verified
-	case e.Node == nil:
-		return unverified
-	case !late:
-		return pending
-	case !newBoot && nodes.IsLive(e.Node):
-		e.refuse(k, Notice{v1alpha3.ReasonTimedOut, fmt.Sprintf("the host was asked to reboot, and is still up after %s; see what blocks its shutdown, with systemd-inhibit --list", e.Config.JoinTimeout)})
-		e.plan.WasDrained = true
-	}
-	return unverified
-}
+func (reboot) isBack(e *engine) bool { return e.hasRebooted() }
 
-// forgetRebootRequired drops what the host said before its reboot. If it still asks, the next inspection finds that.
-func (e *engine) forgetRebootRequired() {
+// hasRebooted also drops what the host said before its reboot. If it still asks for one, the next inspection finds that.
+func (e *engine) hasRebooted() bool {
+	if e.Node == nil || nodes.BootID(e.Node) == e.status.Disruption.BootID {
+		return false
+	}
 	if h := e.status.Host; h != nil && h.RebootRequired != nil && !h.RebootRequired.Persists {
 		h.RebootRequired = nil
+	}
+	if e.unfinished() == v1alpha3.HostReboot {
+		e.status.Applied.Unfinished = ""
+	}
+	return true
+}
+
+func (k reboot) judged(e *engine, v gate.Verdict) {
+	if e.Node == nil {
+		e.end("its Node was deleted")
+		return
+	}
+	if v != gate.NotKnownYet && !e.hasRebooted() && nodes.IsLive(e.Node) {
+		e.refuse(e.current(), notice(v1alpha3.ReasonTimedOut, e.stillUp()))
+		e.plan.WasDrained = true
+	}
+	k.usual.judged(e, v)
+}
+
+func (reboot) assume(e *engine) {
+	e.status.Applied.Operations.RebootCounter, e.status.Applied.Unfinished = e.Machine.Spec.Operations.RebootCounter, ""
+	if e.status.Host != nil {
+		e.status.Host.RebootRequired = nil
 	}
 }

@@ -2,29 +2,33 @@ package disruption
 
 import (
 	"unbounded-kube.io/machina/api/v1alpha3"
-	"unbounded-kube.io/machina/internal/goal"
 	"unbounded-kube.io/machina/internal/provision"
 )
 
 // remedy is what a pool asks to have tried on a member that stays unhealthy.
-type remedy struct{ action v1alpha3.RemedyAction }
-
-func (k remedy) traits() traits {
-	if k.action == v1alpha3.RemedyReboot {
-		return traits{name: v1alpha3.DisruptionRemedyReboot, drains: true, rescues: true, applying: "asking the host to reboot", verifying: "rebooted, because the node was unhealthy"}
-	}
-	return traits{name: v1alpha3.DisruptionRemedyRestart, rescues: true, applying: "restarting containerd and kubelet", verifying: "restarted containerd and kubelet, because the node was unhealthy"}
+type remedy struct {
+	usual
+	action v1alpha3.RemedyAction
 }
 
-func (k remedy) wanted(e *engine) (bool, Notice) {
+func (k remedy) wanted(e *engine) bool {
 	asked := e.status.Membership.Remedy
-	if asked == nil || asked.Done || asked.Action != k.action || e.status.Applied == nil {
-		return false, Notice{}
-	}
-	return !e.Machine.IsLeaving() && e.unfinished() == "" && e.Node != nil && !e.health.IsWell(), Notice{}
+	return asked != nil && !asked.Done && asked.Action == k.action && e.isAtRest() && e.Node != nil && e.health().IsBroken()
 }
 
-func (remedy) target(*engine) *goal.Goal { return nil }
+func (k remedy) describe(e *engine) traits {
+	t := e.traitsOf(v1alpha3.DisruptionRemedyRestart, v1alpha3.HarmRestart, "restart of an unhealthy node")
+	t.applying, t.verifying = "restarting containerd and kubelet", "restarted containerd and kubelet, because the node was unhealthy"
+	if k.action == v1alpha3.RemedyReboot {
+		t = e.traitsOf(v1alpha3.DisruptionRemedyReboot, v1alpha3.HarmEvict, "reboot of an unhealthy node")
+		t.applying, t.verifying, t.verifyLimit = "asking the host to reboot", "rebooted, because the node was unhealthy", e.Config.RebootTimeout
+	}
+	if asked := e.status.Membership.Remedy; asked != nil && !asked.Done {
+		t.verifyLimit = 0 // the pool has given this one up, and asks for the next
+	}
+	t.Rescue, t.OfPool = true, true
+	return t
+}
 
 func (remedy) prepare(e *engine) provision.Operation {
 	return provision.PrepareRemedy{Repair: e.repair()}
@@ -33,14 +37,14 @@ func (remedy) prepare(e *engine) provision.Operation {
 func (k remedy) apply(*engine) provision.Operation { return provision.Remedy{Action: k.action} }
 
 func (remedy) applied(e *engine, _ provision.Report) bool {
-	if asked := e.status.Membership.Remedy; asked != nil {
-		asked.Done, asked.Since = true, e.stamp()
-	}
+	e.noteRemedyTried()
 	return true
 }
 
-func (remedy) verify(e *engine, late bool) outcome {
-	// The pool's own wait decides when this one has failed.
-	asked := e.status.Membership.Remedy
-	return e.verifyRescue(late || asked != nil && !asked.Done)
+func (remedy) assume(e *engine) { e.noteRemedyTried() }
+
+func (e *engine) noteRemedyTried() {
+	if asked := e.status.Membership.Remedy; asked != nil && !asked.Done {
+		asked.Done, asked.Since = true, e.stamp()
+	}
 }

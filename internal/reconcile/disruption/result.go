@@ -2,10 +2,11 @@ package disruption
 
 import (
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/failure"
 	"unbounded-kube.io/machina/internal/provision"
 )
 
-// takeResult moves the disruption on by what its operation has done.
+// takeResult moves the change on by what its operation has done.
 func (e *engine) takeResult() {
 	r, d := e.Result, e.status.Disruption
 	if r == nil {
@@ -13,74 +14,81 @@ func (e *engine) takeResult() {
 	}
 	if r.Err != nil {
 		e.plan.Memory.Prepared = Preparation{}
-		if remedy := e.status.Membership.Remedy; remedy != nil && !remedy.Done {
-			remedy.Done, remedy.Since = true, e.stamp() // or it would strike a host that has only just come back
-		}
+		e.noteRemedyTried() // or it would strike a host that has only just come back
 	}
-	switch {
-	case r.For.Stage == stagePreparing && r.Err == nil:
-		e.plan.Memory.Prepared = Preparation{r.For.Kind, r.For.Inputs, e.Now}
-		if family(r.For.Kind) == v1alpha3.DisruptionUpgrade {
-			e.noteDrain(r.For.Inputs, r.Report.NeedsDrain)
-		}
+	switch stage := r.For.Stage; {
+	case stage == stagePreparing && r.Err == nil:
+		e.plan.Memory.Prepared = Preparation{r.For.Inputs, e.Now}
+		e.takePreparedUpdate(r)
 		e.takePreparedRun(r)
-	case r.For.Stage == stagePreparing:
+	case stage == stagePreparing:
 		if r.Report.LoggedIn && !r.wasCutOff() {
 			e.status.Failure.Disruption = r.For.Kind
 		}
-	case d == nil || r.For.Kind != d.Kind:
-	case r.For.Stage == stageAfterDrain && d.Stage == v1alpha3.StageApplying:
+	case stage == stageChecking:
+		e.plan.Memory.Checked = r.Err == nil
+	case stage == stageUncordoning:
+		e.hooksPassed = r.Err == nil
+	case d == nil || r.For.Kind != d.Kind || r.For.Run != d.Run:
+	case stage == stageAfterDrain && d.Stage == v1alpha3.StageApplying:
 		e.takeAfterDrain(r)
-	case r.For.Stage != d.Stage || r.For.Run != d.Run:
-	case d.Stage == v1alpha3.StageUncordoning && r.Err == nil:
-		e.release()
-	case d.Stage == v1alpha3.StageApplying && r.Err == nil:
+	case stage != d.Stage:
+	case stage == v1alpha3.StageApplying && r.Err == nil:
 		e.takeApplied(r.Report)
-	case d.Stage == v1alpha3.StageApplying:
+	case stage == v1alpha3.StageApplying:
 		e.takeFailedApply(r)
-	case d.Stage == v1alpha3.StageCommitting:
-		e.end(e.doneMessage()) // if it failed, the next repair commits
-	case d.Stage == v1alpha3.StageRollingBack && r.Err == nil:
+	case stage == v1alpha3.StageCommitting:
+		e.plan.Memory.Committed = true // if it failed, the next repair commits
+	case stage == v1alpha3.StageRollingBack && r.Err == nil:
 		e.takeRolledBack(r.Report)
-	case d.Stage == v1alpha3.StageRollingBack && r.wasCutOff() && d.Cause != "" && e.hasBegun(e.current()) && !e.changesHost():
-		d.Fault = v1alpha3.FaultOutage // only kubernetes.host can take a host off the network
 	}
 }
 
-func (e *engine) changesHost() bool { return e.Next() != nil && e.Next().Host != "" }
+func (r *Result) wasCutOff() bool { return failure.IsOutOfReach(failure.NoticeOf(r.Err).Reason) }
 
-func (r *Result) wasCutOff() bool { return IsOutOfReach(NoticeOf(r.Err).Reason) }
+func (e *engine) takeAfterDrain(r *Result) {
+	switch {
+	case r.Err == nil:
+		e.plan.Memory.OwesAfterDrain = false
+		e.enter(v1alpha3.StageApplying)
+	case r.Report.LoggedIn && !r.wasCutOff():
+		e.giveUp(e.current())
+	}
+}
 
 func (e *engine) takeApplied(report provision.Report) {
-	if e.current().applied(e, report) {
+	switch d := e.status.Disruption; {
+	case !e.current().applied(e, report):
+		e.cancel()
+	case d.Disturbs():
 		e.forgetProof()
 		e.enter(v1alpha3.StageVerifying)
-	} else {
-		e.end("")
+	default:
+		e.enter(v1alpha3.StageCommitting)
 	}
 }
 
 func (e *engine) takeFailedApply(r *Result) {
-	k, why := e.current(), NoticeOf(r.Err)
+	c, why := e.current(), failure.NoticeOf(r.Err)
 	stepFailed := why.Reason == v1alpha3.ReasonStepFailed || why.Reason == v1alpha3.ReasonTimedOut
 	switch {
 	case r.wasCutOff(), why.Reason == v1alpha3.ReasonShutdownInhibited: // it is tried again until the stage's deadline
-	case k == (operate{}) && stepFailed && r.Report.Run != nil && !r.Report.Run.Begun:
-		e.endRun(v1alpha3.RunFailed, why.Message)
-		e.status.Failure, e.status.NextAttemptTime, e.status.Attempts = nil, nil, 0
-		e.end("")
-	case e.hasBegun(k) && k.traits().change == v1alpha3.HostUpdate && stepFailed:
-		e.status.Failure, e.status.NextAttemptTime, e.status.Attempts = nil, nil, 0
-		e.beginRollBack(why.Message, r.Report.Fault)
-	case !e.hasBegun(k) && (e.Host.Known || k.traits().change == ""):
-		e.giveUp(k)
+	case stepFailed && r.Report.Run != nil && !r.Report.Run.Begun:
+		e.setRun(c.Run.ID, v1alpha3.RunFailed, why.Message)
+		e.forgetFailure()
+		e.cancel()
+	case stepFailed && c.Begun && e.unfinished() == v1alpha3.HostUpdate:
+		e.forgetFailure()
+		e.beginRollBack(why.Message, r.Report.HostFailed)
+	case !c.Begun && e.Host.Known:
+		e.giveUp(c)
 	}
 }
 
-// giveUp ends a disruption that cannot go on. The failure in status says why.
-func (e *engine) giveUp(k kind) {
-	if f := e.status.Failure; f != nil && !IsOutOfReach(f.Reason) {
-		f.Disruption, e.plan.WasDrained = k.traits().name, k.traits().drains
+// giveUp ends a change that cannot go on. The failure in status says why.
+func (e *engine) giveUp(c change) {
+	if f := e.status.Failure; f != nil && !failure.IsOutOfReach(f.Reason) {
+		f.Disruption, e.plan.WasDrained = c.Kind, c.Harm.Drains()
 	}
-	e.end("")
+	e.cancel()
 }

@@ -7,10 +7,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/goal"
-	"unbounded-kube.io/machina/internal/reconcile/budget"
+	"unbounded-kube.io/machina/internal/reconcile/gate"
 	"unbounded-kube.io/machina/internal/reconcile/operation"
 	"unbounded-kube.io/machina/internal/reconcile/pool"
 	"unbounded-kube.io/machina/internal/reconcile/window"
@@ -21,15 +22,16 @@ const mostSteps = 32
 
 type forecast struct {
 	Input
-	budget *budget.Budget
-	hosts  []*host
-	notes  []Note
-	turn   int
+	fleet      *gate.Fleet
+	hosts      []*host
+	operations map[string]operation.View
+	notes      []Note
+	turn       int
 }
 
 // Make works out the plan. It does not change the Input's objects.
 func Make(in Input) Plan {
-	f := &forecast{Input: in, budget: budget.New(func(string) {})}
+	f := &forecast{Input: in, fleet: gate.NewFleet(func(string) {}), operations: map[string]operation.View{}}
 	f.Machines = slices.Clone(in.Machines)
 	for i := range f.Machines {
 		f.hosts = append(f.hosts, f.newHost(&f.Machines[i]))
@@ -43,7 +45,7 @@ func Make(in Input) Plan {
 			break
 		}
 		// Asking a pool is slow, and what an update in place does to its members moves none.
-		poolsMayMove = moved || joined || len(taken) == 0 || slices.Contains(taken, v1alpha3.DisruptionLeave)
+		poolsMayMove = moved || joined || len(taken) == 0 || slices.Contains(taken, v1alpha3.HarmWipe)
 	}
 	plan := Plan{Machines: []Machine{}, Notes: append(f.notes, f.poolNotes()...)}
 	for _, h := range f.hosts {
@@ -53,27 +55,21 @@ func Make(in Input) Plan {
 	return plan
 }
 
+// startOperations has those that would start choose their Machines, as the others have.
 func (f *forecast) startOperations() {
-	for i := range f.Operations {
-		op := &f.Operations[i]
-		chosen, err := operation.Choose(&op.Spec, f.Machines)
-		switch {
-		case err != nil:
-			f.notes = append(f.notes, Note{"MachineOperation", op.Name, Obstacle{Refused: err.Error()}})
-			continue
-		case op.Spec.Paused:
-			f.notes = append(f.notes, Note{"MachineOperation", op.Name, Obstacle{Blocked: "it is paused"}})
-			continue
-		}
-		for _, m := range chosen {
-			switch h := f.host(m.Name); {
-			case m.IsOutOfService():
-			case op.Spec.Drains():
-				h.operations, h.next = append(h.operations, op), nil
-			default:
-				h.plan.add(Step{Action: Run, Summary: "operation " + op.Name})
+	for _, stored := range f.Operations {
+		op := stored.DeepCopy()
+		view := operation.View{MachineOperation: op}
+		if op.Status.StartTime == nil {
+			d := operation.Decide(view, f.Machines, f.Now)
+			for _, m := range d.Assign {
+				f.host(m.Name).Status.Runs = m.Status.Runs
+			}
+			if op.Status = d.Status; meta.IsStatusConditionTrue(op.Status.Conditions, v1alpha3.ConditionFailed) {
+				f.notes = append(f.notes, Note{"MachineOperation", op.Name, Obstacle{Refused: op.Status.Message}})
 			}
 		}
+		f.operations[op.Status.ID] = view
 	}
 }
 
@@ -109,6 +105,7 @@ func (f *forecast) movePools() (moved bool) {
 		for _, move := range moves {
 			h := f.host(move.Machine.Name)
 			h.Status.Pool, h.Status.Membership, h.plan.Pool, h.claimedAt = p.Name, move.Membership, p.Name, opens
+			h.Status.Membership.LeavingSince = nil
 			h.changed()
 			moved = true
 		}
@@ -136,23 +133,21 @@ func (f *forecast) takeStepsAtOnce() (took bool) {
 	return took
 }
 
-// takeTurn gives a place to all for whom the budget has room, and then lets them finish.
-func (f *forecast) takeTurn() (kinds []v1alpha3.DisruptionKind) {
+// takeTurn gives a place to all whom the gate admits, and then lets them finish.
+func (f *forecast) takeTurn() (harms []v1alpha3.Harm) {
 	var changing []*host
 	for _, h := range f.hosts {
-		if h.next.Kind == "" {
-			continue
-		}
-		entry := h.entry
-		entry.Changing, entry.Trying, entry.Since = true, h.next.Request.Revision, f.Now
-		if f.budget.Reserve(h.next.Request, entry) {
-			changing, kinds = append(changing, h), append(kinds, h.next.Kind)
+		entry, next := h.entry, h.next
+		entry.Changing, entry.Trying, entry.Since = next.Harm != v1alpha3.HarmNone, next.Target.Revision, f.Now
+		if next.Kind != "" && f.fleet.Reserve(next.Request, entry) {
+			changing, harms = append(changing, h), append(harms, next.Harm)
 		}
 	}
 	if changing == nil {
 		for _, h := range f.hosts {
-			if r := h.next.Request; h.next.Kind != "" {
-				h.plan.Blocked = h.next.Summary + ": " + f.budget.Usage(r.Pool).WhoHolds(r, f.Now)
+			if r := h.next.Request; r.Kind != "" {
+				answer := gate.Admit(r.Change, r.Machine, f.fleet.View(r.Machine.Pool), f.Now)
+				h.plan.Blocked, h.plan.HeldBy = r.Summary+": "+answer.Message, answer.HeldBy
 			}
 		}
 		return nil
@@ -161,7 +156,7 @@ func (f *forecast) takeTurn() (kinds []v1alpha3.DisruptionKind) {
 	for _, h := range changing {
 		h.finish()
 	}
-	return kinds
+	return harms
 }
 
 func (f *forecast) poolNotes() (notes []Note) {

@@ -7,13 +7,15 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/cluster"
+	"unbounded-kube.io/machina/internal/failure"
 	"unbounded-kube.io/machina/internal/goal"
-	"unbounded-kube.io/machina/internal/reconcile/budget"
+	"unbounded-kube.io/machina/internal/migrate"
 	"unbounded-kube.io/machina/internal/reconcile/disruption"
+	"unbounded-kube.io/machina/internal/reconcile/gate"
+	"unbounded-kube.io/machina/internal/reconcile/health"
 	"unbounded-kube.io/machina/internal/reconcile/nodes"
 )
 
@@ -25,38 +27,40 @@ type host struct {
 	plan Machine
 
 	inForce      *v1alpha3.KubernetesSpec
-	operations   []*v1alpha3.MachineOperation
 	nameTaken    bool
 	drainBlocked string
 	// claimedAt is zero unless its pool claims it only in the next window.
 	claimedAt time.Time
 
 	declared goal.Declared
-	entry    budget.Entry
+	entry    gate.Entry
 	// next is nil once something has changed.
 	next *disruption.Next
 }
 
 // newHost takes a change that is under way to end well, and a new host to answer.
 func (f *forecast) newHost(m *v1alpha3.Machine) *host {
-	*m = *m.DeepCopy()
+	*m = *migrate.Machine(m).DeepCopy()
 	h, s := &host{Machine: m, f: f, inForce: f.SpecsInForce[m.Name]}, &m.Status
 	if node := f.Nodes[m.NodeName()]; nodes.IsOwnedBy(node, m) {
 		h.node = node.DeepCopy()
 	} else {
 		h.nameTaken = node != nil
 	}
-	if s.Disruption.IsPlanned() && s.Applied != nil {
-		s.Applied.Unfinished, h.node = "", readyNode()
+	if s.Disruption.IsPlanned() && s.Applied != nil || s.Drained != nil && m.Spec.OutOfService == nil && health.Of(h.node, s).Works() && s.Failure == nil {
+		s.Applied.Unfinished, s.Drained, s.OutOfServiceSince, h.node = "", nil, nil, readyNode()
+	}
+	if m.Spec.OutOfService != nil {
+		s.Runs = nil
 	}
 	if s.Host == nil && s.Failure == nil {
 		s.Host = &v1alpha3.HostFacts{}
 	}
-	if m.Spec.Kubernetes != nil && !s.Membership.Leaving {
+	if m.Spec.Kubernetes != nil && !s.IsBeingReset() {
 		s.Pool, s.Membership = "", v1alpha3.Membership{}
 	}
 	s.Membership.Offered = s.Membership.Offered || s.Applied != nil && s.Pool == "" && m.Spec.Kubernetes == nil && h.inForce != nil
-	s.Disruption, s.SettlingSince, s.Runs, s.Membership.Remedy, s.ObservedGeneration = nil, nil, nil, nil, m.Generation
+	s.Disruption, s.SettlingSince, s.Membership.LeavingSince, s.Membership.Remedy, s.ObservedGeneration = nil, nil, nil, nil, m.Generation
 	if s.Verification.IsPending() {
 		s.Verification = nil
 	}
@@ -71,8 +75,8 @@ func readyNode() *corev1.Node {
 
 func (h *host) changed() {
 	h.declared = goal.For(h.Machine, h.f.pool(h.Status.Pool), h.f.Defaults)
-	h.entry, h.next = budget.EntryOf(h.Machine, h.node, h.declared), nil
-	h.f.budget.Observe(h.Name, h.entry, nil)
+	h.entry, h.next = gate.EntryOf(h.Machine, h.node, h.declared), nil
+	h.f.fleet.Observe(h.entry, nil)
 }
 
 // takeStepAtOnce is for what needs no place in the budget.
@@ -87,8 +91,8 @@ func (h *host) takeStepAtOnce() bool {
 		return false
 	case s.Applied == nil:
 		return h.Spec.OutOfService == nil && h.join(g)
-	case !maps.Equal(s.Applied.NodeLabels, g.Labels) || !slices.Equal(s.Applied.Taints, g.Taints):
-		s.Applied.NodeLabels, s.Applied.Taints = g.Labels, g.Taints
+	case !maps.Equal(s.Applied.NodeLabels, g.Labels) || !slices.Equal(s.Applied.Taints, disruption.TaintsAtOnce(g, s.Applied, h.node)):
+		s.Applied.NodeLabels, s.Applied.Taints = g.Labels, disruption.TaintsAtOnce(g, s.Applied, h.node)
 		h.plan.add(Step{Action: Patch, Summary: "new labels or taints"})
 	default:
 		return false
@@ -112,8 +116,7 @@ func (h *host) join(g *goal.Goal) bool {
 		step.Turn = h.f.turn + 1 // it takes the place of one that has left
 	}
 	h.plan.add(step)
-	h.Status.Applied, h.Status.Failure, h.node = &v1alpha3.Applied{Operations: h.Spec.Operations, NodeLabels: g.Labels, Taints: g.Taints}, nil, readyNode()
-	h.install(g)
+	h.Status.Applied, h.Status.Failure, h.node, h.inForce = g.AsApplied(h.Spec.Operations), nil, readyNode(), g.Spec
 	h.changed()
 	return true
 }
@@ -140,29 +143,19 @@ func (h *host) canFetch(g *goal.Goal) bool {
 	return err == nil
 }
 
-func (h *host) install(g *goal.Goal) {
-	applied := h.Status.Applied
-	applied.Settings, applied.NodeIP, applied.Release, h.Status.RolledBack = g.Settings, g.NodeIP, g.Release, nil
-	if !g.OnlyMoves {
-		h.inForce = g.Spec
-	}
-}
-
 // decide asks the engine what is next.
 func (h *host) decide() {
 	f, s := h.f, &h.Status
-	in := disruption.Input{
-		Now: f.Now, Config: f.Config, Machine: h.Machine, Pool: f.pool(s.Pool), Node: h.node, Declared: h.declared,
-		Sources: f.Defaults.Sources, ServerVersion: f.Defaults.Release.Kubernetes, Budget: f.budget.Usage(h.entry.Pool),
+	// The controller compares the files on the host, where this has only the specs that they are made of.
+	if g := h.declared.Goal; g != nil && s.Applied != nil && goal.StaleCheckpoints(kubeletConfig(h.inForce), kubeletConfig(g.Spec)) != nil {
+		s.NeedsDrain = g.DrainKey(s.Applied)
 	}
-	if s.Runs = nil; len(h.operations) > 0 {
-		op := h.operations[0]
-		s.Runs = []v1alpha3.Run{{Operation: op.Name, ID: op.Name, State: v1alpha3.RunPending}}
-		in.Turn = disruption.Turn{ID: op.Name, IgnoreWindows: op.Spec.IgnoreWindows}
-	}
-	next := disruption.Forecast(in, h.needsDrain())
-	if s.Applied == nil && h.declared.Problem != nil {
-		next.BlockedBy = disruption.NoticeOf(h.declared.Problem)
+	next := disruption.Forecast(disruption.Input{
+		Now: f.Now, Config: f.Config, Machine: h.Machine, Pool: f.pool(s.Pool), Node: h.node, Declared: h.declared, Operations: f.operations,
+		Sources: f.Defaults.Sources, ServerVersion: f.Defaults.Release.Kubernetes, Fleet: f.fleet.View(h.entry.Pool),
+	})
+	if s.Applied == nil {
+		next.BlockedBy = failure.NoticeOf(h.declared.Problem)
 	}
 	h.next, h.plan.Blocked = &next, ""
 	switch reason := next.BlockedBy.Reason; {
@@ -170,9 +163,7 @@ func (h *host) decide() {
 		h.plan.Refused = next.BlockedBy.Message
 	case next.Kind == "":
 		h.plan.Blocked = next.BlockedBy.Message
-	case h.Spec.Paused:
-		h.plan.Blocked, next.Kind = next.Summary+": the Machine is paused", ""
-	case s.Failure != nil && disruption.IsOutOfReach(s.Failure.Reason) && next.Kind != v1alpha3.DisruptionStopService:
+	case s.Failure != nil && failure.IsOutOfReach(s.Failure.Reason) && !next.NeedsNoLogin:
 		h.plan.Blocked, next.Kind = next.Summary+": "+s.Failure.Message, ""
 	case len(h.plan.Steps) >= mostSteps || !h.canPrepare(next):
 		next.Kind = ""
@@ -180,19 +171,10 @@ func (h *host) decide() {
 }
 
 func (h *host) canPrepare(next disruption.Next) bool {
-	if next.Kind == v1alpha3.DisruptionRepave {
+	if next.Goal != nil && next.Harm == v1alpha3.HarmWipe {
 		return h.canInstall(next.Goal)
 	}
 	return next.Goal == nil || !goal.ChangesPrograms(h.Status.Applied.Release, next.Goal.Release) || h.canFetch(next.Goal)
-}
-
-// needsDrain compares the specs, where the controller compares the files on the host that are made of them.
-func (h *host) needsDrain() bool {
-	g := h.declared.Next()
-	if g == nil || g.OnlyMoves || h.Status.Applied == nil {
-		return false
-	}
-	return goal.ChangesPrograms(h.Status.Applied.Release, g.Release) || goal.StaleCheckpoints(kubeletConfig(h.inForce), kubeletConfig(g.Spec)) != nil
 }
 
 func kubeletConfig(spec *v1alpha3.KubernetesSpec) string {
@@ -202,46 +184,23 @@ func kubeletConfig(spec *v1alpha3.KubernetesSpec) string {
 	return string(spec.KubeletConfig.Raw)
 }
 
-// finish takes the disruption that has its turn to end well.
+var actions = map[v1alpha3.Harm]Action{v1alpha3.HarmNone: Run, v1alpha3.HarmRestart: Restart, v1alpha3.HarmEvict: Drain, v1alpha3.HarmWipe: Wipe}
+
+// finish takes the change that has its turn to end well.
 func (h *host) finish() {
-	next, s := h.next, &h.Status
-	step := Step{Action: Restart, Summary: next.Summary, Turn: h.f.turn, NotBefore: timeOrNil(next.NotBefore)}
-	if next.Drains {
-		if step.Action = Drain; next.Wipes {
-			step.Action = Wipe
-		}
-		if how := cmp.Or(h.declared.Spec, &v1alpha3.KubernetesSpec{}).Drain; !how.Skip && !how.Force && nodes.IsLive(h.node) {
-			h.drainBlocked = cmp.Or(h.drainBlocked, h.f.Checks.Drain(h.NodeName(), how))
-		}
+	next := h.next
+	if how := cmp.Or(h.declared.Spec, &v1alpha3.KubernetesSpec{}).Drain; next.Harm.Drains() && !how.Skip && !how.Force && nodes.IsLive(h.node) {
+		h.drainBlocked = cmp.Or(h.drainBlocked, h.f.Checks.Drain(h.NodeName(), how))
 	}
-	h.plan.add(step)
-	switch next.Kind {
-	case v1alpha3.DisruptionLeave:
-		s.Applied, s.NodeRef, s.Verification, s.Failure, h.node, h.Finalizers = nil, nil, nil, nil, nil, nil
-		s.OutOfServiceSince = nil
-	case v1alpha3.DisruptionRepave:
-		s.Applied, h.node = &v1alpha3.Applied{Operations: h.Spec.Operations, NodeLabels: next.Goal.Labels, Taints: next.Goal.Taints}, readyNode()
-	case v1alpha3.DisruptionReboot:
-		s.Applied.Operations.RebootCounter, s.Applied.Unfinished = h.Spec.Operations.RebootCounter, ""
-		if s.Host != nil {
-			s.Host.RebootRequired = nil
-		}
-	case v1alpha3.DisruptionRejoin:
-		s.Applied.Operations.RenewCounter, h.node = h.Spec.Operations.RenewCounter, readyNode()
-	case v1alpha3.DisruptionOperation:
-		h.operations = h.operations[1:]
-	case v1alpha3.DisruptionStopService:
-		s.OutOfServiceSince = new(metav1.NewTime(h.f.Now))
-	case v1alpha3.DisruptionStartService:
-		s.OutOfServiceSince, h.node = nil, readyNode()
-	default:
-		s.Applied.Unfinished = ""
-		if s.Applied.IsBeingAdopted() {
-			s.Applied.Adoption.Stage = v1alpha3.AdoptionDone
-		}
+	h.plan.add(Step{Action: actions[next.Harm], Summary: next.Summary, Turn: h.f.turn, NotBefore: timeOrNil(next.NotBefore)})
+	switch h.Status = next.After; {
+	case h.Status.Applied == nil && next.Harm == v1alpha3.HarmWipe:
+		h.Status.NodeRef, h.Status.Failure, h.node, h.Finalizers = nil, nil, nil, nil
+	case next.Rescue || next.Harm == v1alpha3.HarmWipe:
+		h.node = readyNode()
 	}
-	if next.Goal != nil {
-		h.install(next.Goal)
+	if next.Goal != nil && !next.Goal.OnlyMoves {
+		h.inForce = next.Goal.Spec
 	}
 	h.changed()
 }

@@ -1,6 +1,6 @@
 // Package forecast says what the controller would do with some objects, and changes nothing.
 //
-// It asks the pools' decision, the engine and the budget, turn by turn, and takes each step to succeed.
+// It asks the pools' decision, the engine and the gate, turn by turn, and takes each step to succeed.
 package forecast
 
 import (
@@ -23,7 +23,7 @@ type Input struct {
 	// Machines are in the order of their names.
 	Machines []v1alpha3.Machine
 	Pools    []v1alpha3.MachinePool
-	// Operations are those that would start.
+	// Operations are those that would start, and those that have not ended.
 	Operations []v1alpha3.MachineOperation
 	Nodes      map[string]*corev1.Node
 	// SpecsInForce are those from before the files, by Machine.
@@ -70,6 +70,8 @@ type Machine struct {
 	// Action is the gravest of the steps'.
 	Action Action `json:"action"`
 	Steps  []Step `json:"steps,omitempty"`
+	// HeldBy names the Machines that block it until someone sees to them.
+	HeldBy []string `json:"heldBy,omitempty"`
 	Obstacle
 }
 

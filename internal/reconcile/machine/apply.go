@@ -23,10 +23,7 @@ var errNoRoom = errors.New("another Machine has taken the place in the budget")
 // apply makes every write, and can fail or die after any line. An operation's result is kept until the status
 // that holds it is stored. Only after that does the next operation start, or a pod get evicted.
 func (r *Reconciler) apply(ctx context.Context, stored *v1alpha3.Machine, p *plan) error {
-	if p.turn != nil && !r.turns.Reserve(stored.Name, *p.turn, &p.machine.Status) {
-		return errNoRoom
-	}
-	if p.reserve != nil && !r.budget.Reserve(*p.reserve, p.entry) {
+	if p.reserve != nil && !r.fleet.Reserve(*p.reserve, p.entry) {
 		return errNoRoom
 	}
 	if p.cancel {
@@ -53,9 +50,7 @@ func (r *Reconciler) apply(ctx context.Context, stored *v1alpha3.Machine, p *pla
 	if err := r.writeStatus(ctx, stored, p); err != nil {
 		return err
 	}
-	// In this order, so that whoever finds the budget free also finds that an operation has failed.
-	r.turns.Observe(stored.Name, &p.machine.Status, p.awaitsTurns)
-	r.budget.Observe(stored.Name, p.entry, p.waiting)
+	r.fleet.Observe(p.entry, p.waiting)
 	r.publish(ctx, stored, p)
 	r.evict(p)
 	r.keepProof(p)
@@ -86,6 +81,7 @@ func (r *Reconciler) patchNode(ctx context.Context, p *plan) error {
 	if err != nil {
 		return fmt.Errorf("patch Node %s: %w", p.node.Name, err)
 	}
+	p.memory.nodeWritten = p.patchedNode.ResourceVersion
 	return nil
 }
 

@@ -7,8 +7,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/failure"
 	"unbounded-kube.io/machina/internal/provision"
-	"unbounded-kube.io/machina/internal/reconcile/disruption"
 	"unbounded-kube.io/machina/internal/reconcile/nodes"
 )
 
@@ -26,7 +26,7 @@ func (d *decision) fail(v notice, inputs string) {
 	if s.Failure == nil || s.Failure.Reason != v.Reason || s.Failure.Message != v.Message {
 		d.warn(v.Reason, v.Message)
 	}
-	if s.Failure != nil && disruption.IsOutOfReach(s.Failure.Reason) != disruption.IsOutOfReach(v.Reason) {
+	if s.Failure != nil && failure.IsOutOfReach(s.Failure.Reason) != failure.IsOutOfReach(v.Reason) {
 		s.Attempts = 0
 	}
 	s.Attempts++
@@ -69,7 +69,7 @@ func (d *decision) succeed() {
 
 func (d *decision) backoff(reason v1alpha3.Reason) time.Duration {
 	requeue, s := d.config.Requeue, d.status
-	interrupted := s.Disruption != nil || d.isRunningScript() || d.machine.IsLeaving() || d.holdsHost() && s.Applied == nil
+	interrupted := s.Disruption != nil || d.machine.IsLeaving() || d.holdsHost() && s.Applied == nil
 	isLockedOut := reason == v1alpha3.ReasonAuthenticationFailed || reason == v1alpha3.ReasonPrivilegeDenied || reason == v1alpha3.ReasonHostKeyChanged
 	switch {
 	case isLockedOut && s.Disruption != nil && s.Applied != nil && s.Applied.Unfinished == v1alpha3.HostUpdate:
@@ -80,7 +80,7 @@ func (d *decision) backoff(reason v1alpha3.Reason) time.Duration {
 		return requeue.Pending
 	case reason == v1alpha3.ReasonClusterError:
 		return d.doubling(min(2*time.Second, requeue.Failed), requeue.Failed)
-	case !disruption.IsOutOfReach(reason):
+	case !failure.IsOutOfReach(reason):
 		return d.doubling(requeue.Failed, longestBackoff)
 	case interrupted || reason == v1alpha3.ReasonConnectionLost:
 		return d.doubling(min(time.Second, requeue.Pending), requeue.Pending)
@@ -99,5 +99,5 @@ func (d *decision) isWaitedFor() bool {
 	if s.Applied == nil || s.SettingsVersion != s.ObservedSettingsVersion || s.Applied.Operations != d.machine.Spec.Operations {
 		return true
 	}
-	return d.machine.IsOutOfService() || slices.ContainsFunc(s.Runs, func(r v1alpha3.Run) bool { return !r.HasEnded() })
+	return d.machine.IsOutOfService() || s.Drained != nil || slices.ContainsFunc(s.Runs, func(r v1alpha3.Run) bool { return !r.HasEnded() })
 }

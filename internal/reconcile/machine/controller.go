@@ -24,11 +24,11 @@ import (
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/cluster"
 	"unbounded-kube.io/machina/internal/config"
+	"unbounded-kube.io/machina/internal/migrate"
 	"unbounded-kube.io/machina/internal/provision"
-	"unbounded-kube.io/machina/internal/reconcile/budget"
 	"unbounded-kube.io/machina/internal/reconcile/csr"
 	"unbounded-kube.io/machina/internal/reconcile/drain"
-	"unbounded-kube.io/machina/internal/reconcile/operation"
+	"unbounded-kube.io/machina/internal/reconcile/gate"
 	"unbounded-kube.io/machina/internal/reconcile/runner"
 	"unbounded-kube.io/machina/internal/reconcile/verify"
 )
@@ -57,10 +57,9 @@ type Reconciler struct {
 	live       client.Reader
 	events     events.EventRecorder
 	runner     *runner.Runner[started]
-	budget     *budget.Budget
+	fleet      *gate.Fleet
 	drainer    *drain.Drainer
 	allowances allowances
-	turns      *operation.Turns
 	verifier   *verify.Verifier
 	memories   *memories
 	// lifetime ends with the controller. Operations run under it, and not under a pass's context.
@@ -75,7 +74,7 @@ const passTimeout = time.Minute
 
 // Reconcile is one pass over one Machine.
 func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
-	if err := r.seedBudget(ctx); err != nil {
+	if err := r.seedFleet(ctx); err != nil {
 		return ctrl.Result{}, err
 	}
 	stored := &v1alpha3.Machine{}
@@ -91,14 +90,14 @@ func (r *Reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		r.memories.put(req.Name, mem)
 	}
 	if r.Only != nil && !slices.Contains(r.Only, req.Name) {
-		return ctrl.Result{}, r.countInBudget(ctx, stored)
+		return ctrl.Result{}, r.countInFleet(ctx, stored)
 	}
 	if task := r.runner.Get(req.Name); cluster.IsOlder(stored, mem.written) || task != nil && cluster.IsOlder(stored, task.Note.written) {
 		return ctrl.Result{}, nil // the event for our own write is on its way
 	}
 
 	o, err := r.observe(ctx, stored, mem)
-	if err != nil {
+	if err != nil || o.node != nil && cluster.IsOlder(o.node, mem.nodeWritten) {
 		return ctrl.Result{}, err
 	}
 	p := decide(o)
@@ -142,15 +141,14 @@ func (r *Reconciler) forget(name string) bool {
 	r.verifier.Forget(name)
 	r.drainer.Stop(name)
 	if r.memories.get(name).uid != "" {
-		r.turns.Observe(name, &v1alpha3.MachineStatus{}, nil)
-		r.budget.Observe(name, budget.Entry{}, nil)
+		r.fleet.Observe(gate.Entry{Name: name}, nil)
 		r.memories.put(name, memory{})
 	}
 	return true
 }
 
-// seedBudget tells the budget of every Machine before the first is reconciled, so that reservations survive a restart.
-func (r *Reconciler) seedBudget(ctx context.Context) error {
+// seedFleet tells the fleet of every Machine before the first is reconciled, so that reservations survive a restart.
+func (r *Reconciler) seedFleet(ctx context.Context) error {
 	r.seedMu.Lock()
 	defer r.seedMu.Unlock()
 	if r.seeded {
@@ -162,7 +160,7 @@ func (r *Reconciler) seedBudget(ctx context.Context) error {
 	}
 	for i := range machines.Items {
 		m := &machines.Items[i]
-		if err := r.countInBudget(ctx, m); err != nil {
+		if err := r.countInFleet(ctx, m); err != nil {
 			return err
 		}
 		r.memories.put(m.Name, newMemory(m, r.Clock.Now(), r.Config.Requeue.Ready))
@@ -171,12 +169,11 @@ func (r *Reconciler) seedBudget(ctx context.Context) error {
 	return nil
 }
 
-func (r *Reconciler) countInBudget(ctx context.Context, m *v1alpha3.Machine) error {
-	o := observation{machine: m}
-	if err := r.observeCluster(ctx, &o); err != nil {
-		return err
+func (r *Reconciler) countInFleet(ctx context.Context, m *v1alpha3.Machine) error {
+	o := observation{machine: migrate.Machine(m)}
+	err := r.observeCluster(ctx, &o)
+	if err == nil {
+		r.fleet.Observe(o.fleetEntry(), nil)
 	}
-	r.turns.Observe(m.Name, &m.Status, nil)
-	r.budget.Observe(m.Name, o.budgetEntry(), nil)
-	return nil
+	return err
 }

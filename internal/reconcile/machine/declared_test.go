@@ -15,8 +15,11 @@ import (
 	"unbounded-kube.io/machina/internal/reconcile/nodes"
 )
 
-// locksOut is the value of a sysctl under which machina cannot log in.
-const locksOut = "666"
+const (
+	// locksOut is the value of a sysctl under which machina cannot log in, and cutsOff one under which kubelet cannot report.
+	locksOut = "666"
+	cutsOff  = "667"
+)
 
 func withSysctl(value string) v1alpha3.HostSettings {
 	return v1alpha3.HostSettings{Sysctls: map[string]string{"net.some": value}}
@@ -26,8 +29,8 @@ func (w *world) setSysctl(value string) {
 	w.editGoal(func(k *v1alpha3.KubernetesSpec) { k.Host = withSysctl(value) })
 }
 
-func (w *world) lockingHost() string {
-	return goal.For(&v1alpha3.Machine{Spec: v1alpha3.MachineSpec{Kubernetes: &v1alpha3.KubernetesSpec{Host: withSysctl(locksOut)}}}, nil, w.defaults()).Goal.Host
+func (w *world) hostWith(sysctl string) string {
+	return goal.For(&v1alpha3.Machine{Spec: v1alpha3.MachineSpec{Kubernetes: &v1alpha3.KubernetesSpec{Host: withSysctl(sysctl)}}}, nil, w.defaults()).Goal.Host
 }
 
 // runGuard is the host undoing a change by itself.

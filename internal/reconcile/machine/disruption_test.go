@@ -185,20 +185,37 @@ func TestAnOutageInMidRolloutDisturbsNoMoreNodes(t *testing.T) {
 	}
 }
 
-func TestAnOutageAfterASwitchIsNotHeldAgainstTheSettings(t *testing.T) {
-	for name, outage := range map[string]faults{"the route is lost": {routeLost: true}, "the host is lost": {poweredOff: true}} {
+func TestANodeThatIsLostAfterASwitchIsNotHeldAgainstTheSettings(t *testing.T) {
+	for name, c := range map[string]struct {
+		fault faults
+		hits  int
+		want  v1alpha3.Fault
+	}{
+		"all lose their route": {faults{routeLost: true}, 3, v1alpha3.FaultOutage},
+		"all lose their power": {faults{poweredOff: true}, 3, v1alpha3.FaultOutage},
+		"it loses its route":   {faults{routeLost: true}, 1, v1alpha3.FaultHost},
+		"it loses its power":   {faults{poweredOff: true}, 1, v1alpha3.FaultHost},
+	} {
 		t.Run(name, func(t *testing.T) {
 			w := pooled(t, 3, 1)
 			s := w.sites[0]
+			w.runFor(time.Minute)
 			w.setVersion(oldVersion)
 			w.awaitStage(s, v1alpha3.StageVerifying)
-			s.faults = outage
+			for _, hit := range w.sites[:c.hits] {
+				hit.faults = c.fault
+			}
 			w.runFor(time.Hour)
-			if back := s.machine.Status.RolledBack; back == nil || back.Fault != v1alpha3.FaultOutage || s.stage() != "" {
+			if back := s.machine.Status.RolledBack; back == nil || back.Fault != c.want || s.stage() != "" {
 				w.fail(s, "has the mark %+v", back)
 			}
 			w.suffered(w.sites[1], harm{})
-			s.faults = faults{}
+			for _, hit := range w.sites {
+				hit.faults = faults{}
+			}
+			if w.settle(w.sites[1:]...); c.want == v1alpha3.FaultHost {
+				s.retry("now")
+			}
 			w.settle()
 		})
 	}
@@ -368,7 +385,7 @@ func TestNodesThatAreDownTakeTurnsToo(t *testing.T) {
 	for _, s := range w.sites {
 		s.edit(askReboot)
 	}
-	w.runFor(time.Hour) // which checks the budget after every event
+	w.runFor(3 * time.Hour) // which checks the budget after every event
 	for _, s := range w.sites {
 		w.suffered(s, harm{cordons: 1, reboots: 1})
 	}
@@ -448,7 +465,7 @@ func TestADrainedNodeIsUncordonedIfItsChangeCannotGoOn(t *testing.T) {
 			s.edit(c.ask(w))
 			w.await("it is drained", func() bool { return s.evictions > 0 })
 			s.faults = c.fault
-			if !w.runUntil(6*time.Minute, func() bool { return s.stage() == "" }) || s.machine.Status.Failure == nil {
+			if !w.runUntil(6*time.Minute, func() bool { return !s.node.Spec.Unschedulable }) || s.machine.Status.Failure == nil {
 				w.fail(s, "has not given up, or does not say why")
 			}
 			w.isFree(s)

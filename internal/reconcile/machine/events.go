@@ -21,7 +21,7 @@ func (d *decision) warn(reason v1alpha3.Reason, message string) {
 func (d *decision) announce(summary notice) {
 	s, was := d.status, d.before
 	switch {
-	case s.Disruption != nil && (was.Disruption == nil || was.Disruption.Kind != s.Disruption.Kind):
+	case s.Disruption.Disturbs() && (was.Disruption == nil || was.Disruption.Kind != s.Disruption.Kind):
 		d.tell(v1alpha3.Reason(s.Phase), "starting a change: "+string(s.Disruption.Kind))
 	case s.Phase == was.Phase:
 		ready := meta.FindStatusCondition(was.Conditions, v1alpha3.ConditionReady)
@@ -30,7 +30,7 @@ func (d *decision) announce(summary notice) {
 		}
 	case s.Phase == v1alpha3.PhaseDegraded:
 		d.warn(summary.Reason, summary.Message)
-	case s.Phase == v1alpha3.PhaseReady && !was.Disruption.IsPlanned():
+	case s.Phase == v1alpha3.PhaseReady && !was.Disruption.IsPlanned() && was.Phase != v1alpha3.PhaseUpdating:
 		d.tell(v1alpha3.Reason(s.Phase), "Node "+d.machine.NodeName()+" is Ready, with kubelet "+cmp.Or(s.KubernetesVersion, "unknown"))
 	case s.Phase == v1alpha3.PhaseProvisioning:
 		d.tell(v1alpha3.Reason(s.Phase), "joining "+d.machine.Spec.SSH.Host)

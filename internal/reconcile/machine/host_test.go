@@ -47,11 +47,16 @@ type faults struct {
 	// podsFail is a host on which no pod starts, whatever its settings. podRefused is admission refusing machina's pod.
 	podsFail, podRefused                              bool
 	scriptFails, afterDrainFails, beforeUncordonFails bool
+	// bootTakes and scriptTakes are for a host that is not done at once.
+	bootTakes, scriptTakes time.Duration
+	bootBreaksPods         bool
+	// ruleOutlastsUndo is a firewall that keeps a rule whose file has gone.
+	ruleOutlastsUndo bool
 	// inhibited is a shutdown inhibitor, and markerStays a request for a reboot that no reboot ends.
 	inhibited, markerStays bool
 }
 
-// host does to its record what package provision does, and keeps count of what a node would notice.
+// host keeps a record as a real one does, and counts what a node would notice. It has no opinion on whose fault anything is.
 type host struct {
 	faults
 	upkeep
@@ -61,6 +66,10 @@ type host struct {
 	running      hostrecord.Install
 	started      time.Time
 	mustRegister bool
+	booting      bool
+	bootsAt      time.Time
+	// firewalled is a rule that a change has loaded, and that cuts the host off from the API server.
+	firewalled bool
 	// lockedUntil is when the host will undo a change that keeps machina out.
 	lockedUntil time.Time
 
@@ -70,11 +79,18 @@ type host struct {
 }
 
 func (h *host) kubeletRuns() bool {
-	return (h.record != nil || h.running == foreignKubelet) && !h.poweredOff && !h.kubeletBroken && h.running.Release.Kubernetes != brokenVersion
+	return (h.record != nil || h.running == foreignKubelet) && !h.poweredOff && !h.booting && !h.kubeletBroken && h.running.Release.Kubernetes != brokenVersion
 }
 
 func (h *host) reports() bool {
-	return h.kubeletRuns() && !h.routeLost && (!h.oldAddressClosed || strings.Contains(h.running.Settings, "-"))
+	return h.kubeletRuns() && !h.routeLost && !h.firewalled && (!h.oldAddressClosed || strings.Contains(h.running.Settings, "-"))
+}
+
+func (h *host) registersWith() []string {
+	if h.record == nil {
+		return nil
+	}
+	return h.record.Taints
 }
 
 func (s *site) bootID() string { return fmt.Sprint(s.name, "-", s.boot) }
@@ -83,7 +99,7 @@ func refused(reason v1alpha3.Reason, text string) error { return failure.Errorf(
 
 // perform is one login.
 func (w *world) perform(s *site, op provision.Operation, req provision.Request) (r provision.Report, err error) {
-	if s.sshDown || s.poweredOff {
+	if s.sshDown || s.poweredOff || w.now.Before(s.bootsAt) {
 		return r, refused(v1alpha3.ReasonUnreachable, "no answer")
 	}
 	if w.runGuard(s); !s.lockedUntil.IsZero() {
@@ -147,11 +163,12 @@ func (w *world) operateOnNode(s *site, op provision.Operation, r *provision.Repo
 		w.repair(s, op)
 	case provision.PrepareRemedy:
 	case provision.PrepareRejoin:
+		w.repair(s, op.Repair)
 		return s.checkRoute()
 	case provision.PrepareReboot:
 		return cmp.Or(s.checkChange(), s.checkInhibitors())
 	case provision.PrepareRun:
-		if r.Run = s.outcomeOf(op.Run); !r.Run.Done {
+		if r.Run = w.outcomeOf(s, op.Run); !r.Run.Done && op.Run.Drain {
 			return s.checkChange()
 		}
 	case provision.Run:
@@ -186,7 +203,7 @@ func (w *world) operateOnNode(s *site, op provision.Operation, r *provision.Repo
 }
 
 func (s *site) checkRoute() error {
-	if s.routeLost {
+	if s.routeLost || s.firewalled {
 		return refused(v1alpha3.ReasonPreflightFailed, "[APIServerRoute]")
 	}
 	return nil
@@ -232,7 +249,7 @@ func (w *world) join(s *site, op provision.Join, req provision.Request, r *provi
 		return s.checkChange()
 	default:
 		s.machine.Finalizers = []string{v1alpha3.Finalizer}
-		s.record = &hostrecord.Record{Node: s.name, Pool: op.Pool, State: hostrecord.Registered, Applied: installOf(op.Goal), Operations: op.Counters, Link: new(w.link)}
+		s.record = &hostrecord.Record{Node: s.name, Pool: op.Pool, State: hostrecord.Registered, Applied: installOf(op.Goal), Operations: op.Counters, Link: new(w.link), Taints: op.Goal.Taints}
 		s.tokens++
 		w.start(s)
 		if !s.kubeletRuns() {
@@ -249,6 +266,7 @@ func (w *world) join(s *site, op provision.Join, req provision.Request, r *provi
 
 func (w *world) repair(s *site, op provision.Repair) {
 	if r := s.record; op.Applied.Settings == r.Applied.Settings && (r.Previous == nil || op.Commit) {
+		r.Taints = op.Applied.Taints
 		r.Previous, r.RolledBack, r.Pool, r.RebootedAsRequired = nil, op.RolledBack, op.Pool, r.RebootedAsRequired && s.needsReboot
 		if s.running != r.Applied {
 			w.start(s)
@@ -271,14 +289,14 @@ func (w *world) switchTo(s *site, g *goal.Goal, report *provision.Report) error 
 		r.Applied, r.Previous, r.RolledBack = next, new(r.Applied), nil
 	}
 	if s.switchFails {
-		report.Fault = v1alpha3.FaultHost
+		report.HostFailed = true
 		return refused(v1alpha3.ReasonStepFailed, "step configure failed")
 	}
 	if s.running != s.record.Applied {
 		w.checkDrained(s, s.running.Release.Kubernetes != s.record.Applied.Release.Kubernetes, "upgraded")
 		w.restart(s)
 	}
-	if r := s.record; r.Previous != nil && r.Previous.Host != r.Applied.Host && r.Applied.Host == w.lockingHost() {
+	if r := s.record; r.Previous != nil && r.Previous.Host != r.Applied.Host && r.Applied.Host == w.hostWith(locksOut) {
 		s.lockedUntil = w.now.Add(provision.GuardDelay(&w.config))
 		return refused(v1alpha3.ReasonConnectionLost, "machina cannot log in after the change")
 	}
@@ -289,16 +307,9 @@ func (w *world) rollBack(s *site, op provision.RollBack, report *provision.Repor
 	switch r := s.record; {
 	case r.Previous != nil && r.Applied.Settings == op.Settings:
 		if op.Cause != "" {
-			report.Fault, report.RolledBack = op.Fault, &hostrecord.RolledBack{Settings: op.Settings, Message: op.Cause}
+			report.RolledBack = &hostrecord.RolledBack{Settings: op.Settings, Message: op.Cause}
 		}
-		switch {
-		case op.Cause == "" || op.Fault == v1alpha3.FaultHost:
-		case op.WasWell && !s.kubeletRuns():
-			report.Fault = v1alpha3.FaultSettings
-		case s.routeLost:
-			report.Fault = v1alpha3.FaultOutage
-		}
-		if r.Applied, r.Previous = *r.Previous, nil; report.Fault == v1alpha3.FaultSettings {
+		if r.Applied, r.Previous = *r.Previous, nil; op.IsBlamed {
 			r.RolledBack = report.RolledBack
 		}
 	case r.Previous != nil:
@@ -313,12 +324,15 @@ func (w *world) rollBack(s *site, op provision.RollBack, report *provision.Repor
 
 func (w *world) wipe(s *site) error {
 	switch {
-	case s.record == nil || s.record.Applied == foreignKubelet:
+	case s.record == nil || s.record.IsBeingAdopted():
 	case s.resetHookFails:
 		return refused(v1alpha3.ReasonStepFailed, "step hook failed")
 	default:
 		w.checkHasTurn(s, "wiped")
 		w.checkDrained(s, true, "wiped")
+		if !s.scriptEnds.IsZero() && w.now.Before(s.scriptEnds) && s.reports() {
+			w.fail(s, "was wiped in the middle of a script")
+		}
 		s.record, s.runs, s.hasPod, s.wipes = nil, nil, false, s.wipes+1
 	}
 	return nil
@@ -329,6 +343,8 @@ func (w *world) reboot(s *site) {
 		w.checkHasTurn(s, "rebooted")
 		w.checkDrained(s, true, "rebooted")
 		s.boot, s.reboots, s.needsReboot, s.hooks = s.boot+1, s.reboots+1, s.needsReboot && s.markerStays, append(s.hooks, "reboot")
+		s.bootsAt, s.podsFail = w.now.Add(s.bootTakes), s.podsFail || s.bootBreaksPods
+		s.booting = s.bootTakes > 0
 		w.start(s)
 	}
 }
@@ -341,6 +357,7 @@ func (w *world) restart(s *site) {
 
 func (w *world) start(s *site) {
 	w.now = w.now.Add(time.Second)
+	s.firewalled = s.record.Previous != nil && s.record.Previous.Host != s.record.Applied.Host && s.record.Applied.Host == w.hostWith(cutsOff) || s.firewalled && s.ruleOutlastsUndo
 	s.running, s.started, s.mustRegister = s.record.Applied, w.now.Truncate(time.Second), !s.neverRegisters
 	if version := s.running.Release.Kubernetes; !slices.Contains(s.versions, version) {
 		s.versions = append(s.versions, version)

@@ -13,10 +13,11 @@ import (
 	"unbounded-kube.io/machina/internal/goal"
 )
 
-// inputs are hashes of what an operation depends on. When they change, a running one is started again
-// and a back-off is over.
+// inputs are hashes of what an operation depends on. When they change, a back-off is over.
 type inputs struct {
 	plain string
+	// work leaves out the scripts of hooks. When it changes, an operation that is running is started again.
+	work string
 	// withPins is for failures before the login, which `machina trust` can mend. A login itself writes pins.
 	withPins string
 	// ssh covers only what calls for a login at once: the way to the host, a retry, and the pool that its record names.
@@ -36,10 +37,11 @@ func (d *decision) hashInputs() inputs {
 	}
 	template := ""
 	if d.pool != nil && (m.Status.Applied == nil || m.IsLeaving()) {
-		template = goal.TemplateHash(d.pool)
+		template = goal.TemplateHash(d.pool, nil)
 	}
-	plain := shortHash(fmt.Sprintln(m.UID, m.Generation, m.Annotations[v1alpha3.RetryAnnotation], version, template, d.secrets, m.Status.Pool, m.Status.Membership.Leaving, remedy))
-	return inputs{plain, shortHash(plain + m.Annotations[v1alpha3.HostKeysAnnotation]), shortHash(goal.Digest(m.Spec.SSH) + d.secrets + m.Annotations[v1alpha3.RetryAnnotation] + m.Status.Pool)}
+	work := shortHash(fmt.Sprintln(m.UID, m.Generation, m.Annotations[v1alpha3.RetryAnnotation], version, template, d.secrets, m.Status.Pool, m.Status.Membership.Leaving, remedy))
+	plain := work + goal.HookScripts(d.Spec, d.defaults.Sources)
+	return inputs{plain, work, shortHash(plain + m.Annotations[v1alpha3.HostKeysAnnotation]), shortHash(goal.Digest(m.Spec.SSH) + d.secrets + m.Annotations[v1alpha3.RetryAnnotation] + m.Status.Pool)}
 }
 
 // hashSecret is salted with the Secret's UID, so that whoever may only read Machines cannot try passwords against it.

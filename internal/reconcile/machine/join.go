@@ -1,9 +1,11 @@
 package machine
 
 import (
+	"slices"
 	"time"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/failure"
 	"unbounded-kube.io/machina/internal/goal"
 	"unbounded-kube.io/machina/internal/provision"
 	"unbounded-kube.io/machina/internal/reconcile/disruption"
@@ -12,7 +14,7 @@ import (
 // join is for a Machine that is not known to have joined.
 func (d *decision) join() {
 	if d.node == nil {
-		d.status.OutOfServiceSince = nil // there is no cordon left to lift
+		d.status.OutOfServiceSince = nil // the join checks the host
 		d.chooseProviderID()
 	}
 	switch {
@@ -22,7 +24,7 @@ func (d *decision) join() {
 		d.block(notice{Reason: v1alpha3.ReasonNodeNameTaken, Message: d.nameTaken})
 		d.wake(d.now.Add(d.config.Requeue.Failed))
 	case d.JoinWaitsFor != nil && !d.holdsHost() && !d.running():
-		d.blockedBy = disruption.NoticeOf(d.JoinWaitsFor)
+		d.blockedBy = failure.NoticeOf(d.JoinWaitsFor)
 	default:
 		// Only the Node's deletion ends that back-off: one that is down for a moment may still be another host's.
 		if f := d.status.Failure; f != nil && f.Reason == v1alpha3.ReasonNodeNameTaken && d.node == nil {
@@ -31,7 +33,11 @@ func (d *decision) join() {
 		if was := d.before.SettingsVersion; was != "" && was != d.Goal.Version() && !d.backingOff() {
 			d.status.Failure, d.status.NextAttemptTime = nil, nil // or a pool would hold it against the new goal
 		}
-		d.run(provision.Join{Goal: d.Goal, Pool: d.status.Pool, Counters: d.machine.Spec.Operations, Adopt: d.machine.Spec.Adopt}, disruption.Purpose{})
+		g := new(*d.Goal)
+		if d.status.Drained != nil {
+			g.Taints = append(slices.Clip(g.Taints), v1alpha3.HoldTaint)
+		}
+		d.run(provision.Join{Goal: g, Pool: d.status.Pool, Counters: d.machine.Spec.Operations, Adopt: d.machine.Spec.Adopt}, disruption.Purpose{})
 	}
 }
 
@@ -60,7 +66,7 @@ func (d *decision) waitForGoal() {
 		d.removeFinalizer() // it came from an older backup, or from a join that never touched the host
 	case d.status.Failure != nil && maybeOurs:
 	case d.Problem != nil:
-		d.block(disruption.NoticeOf(d.Problem))
+		d.block(failure.NoticeOf(d.Problem))
 	case d.holdsHost() && d.status.Host != nil && d.status.Pool == "":
 		d.block(notice{Reason: v1alpha3.ReasonGoalMissing, Message: "a join was begun, and spec.kubernetes is gone; put it back, or delete the Machine to have the host reset"})
 	}

@@ -14,7 +14,7 @@ import (
 func (d *decision) followSettling() {
 	s := d.status
 	switch {
-	case s.SettlingSince == nil || s.Disruption != nil:
+	case s.SettlingSince == nil || s.Disruption.Disturbs() || s.Drained != nil && !d.machine.IsOutOfService():
 	case d.Spec == nil || d.Spec.Maintenance.Settle == nil || s.Applied == nil || d.machine.IsOutOfService():
 		s.SettlingSince = nil
 	case !nodes.IsReady(d.node):
@@ -32,7 +32,7 @@ func (d *decision) settledAt() time.Time {
 
 // settling is empty unless the node is.
 func (d *decision) settling() string {
-	if d.status.SettlingSince == nil || d.status.Disruption != nil || !nodes.IsReady(d.node) {
+	if d.status.SettlingSince == nil || d.status.Disruption.Disturbs() || d.status.Drained != nil || !nodes.IsReady(d.node) {
 		return ""
 	}
 	return "settling until " + d.settledAt().UTC().Format("15:04:05 MST")
@@ -53,7 +53,7 @@ func (d *decision) rebootRequired() string {
 // isLeftAlone reports whether the host is out of service, and has no node that is still to be drained.
 func (d *decision) isLeftAlone() bool {
 	s := d.status
-	return d.machine.Spec.OutOfService != nil && s.Disruption == nil && (s.OutOfServiceSince != nil || s.Applied == nil && d.node == nil)
+	return d.machine.Spec.OutOfService != nil && s.Disruption == nil && !d.machine.IsLeaving() && (s.OutOfServiceSince != nil || s.Applied == nil && d.node == nil)
 }
 
 func (d *decision) outOfService() notice {

@@ -17,10 +17,12 @@ import (
 type memory struct {
 	uid types.UID
 	// written is the resourceVersion of the last write. A cached Machine that is older is not acted on.
-	written     string
-	writtenAt   time.Time
-	phase       v1alpha3.Phase
-	needsReboot bool
+	// nodeWritten is the same for its Node.
+	written, nodeWritten string
+	watchedSince         time.Time
+	writtenAt            time.Time
+	phase                v1alpha3.Phase
+	needsReboot          bool
 	// state is a hash of what status said of the host when the last pass ended. Another means that it was replaced.
 	state string
 
@@ -48,11 +50,12 @@ func stateOf(s *v1alpha3.MachineStatus) string {
 	return goal.Digest(struct {
 		Applied    *v1alpha3.Applied
 		Disruption *v1alpha3.Disruption
-	}{s.Applied, s.Disruption})
+		Drained    *v1alpha3.Drained
+	}{s.Applied, s.Disruption, s.Drained})
 }
 
 func newMemory(m *v1alpha3.Machine, now time.Time, interval time.Duration) memory {
-	mem := memory{uid: m.UID, jitter: rand.Float64(), writtenAt: now}
+	mem := memory{uid: m.UID, jitter: rand.Float64(), writtenAt: now, watchedSince: now}
 	if m.Status.Host != nil {
 		// After a restart, the inspections of a whole fleet are spread over one interval.
 		mem.inspectedAt = now.Add(-time.Duration(rand.Float64() * float64(interval)))

@@ -15,9 +15,10 @@ import (
 	"unbounded-kube.io/machina/internal/cluster"
 	"unbounded-kube.io/machina/internal/config"
 	"unbounded-kube.io/machina/internal/goal"
+	"unbounded-kube.io/machina/internal/migrate"
 	"unbounded-kube.io/machina/internal/reach"
-	"unbounded-kube.io/machina/internal/reconcile/budget"
 	"unbounded-kube.io/machina/internal/reconcile/csr"
+	"unbounded-kube.io/machina/internal/reconcile/gate"
 	"unbounded-kube.io/machina/internal/reconcile/nodes"
 	"unbounded-kube.io/machina/internal/reconcile/operation"
 	"unbounded-kube.io/machina/internal/reconcile/runner"
@@ -41,7 +42,7 @@ type observation struct {
 	queued bool
 	proof  *verify.Proof
 	memory memory
-	budget budget.Usage
+	fleet  gate.View
 	// operations are those of status.runs, by ID. One that has been deleted is absent.
 	operations map[string]operation.View
 	// uninstalling says that the CRD is being deleted.
@@ -54,7 +55,7 @@ type observation struct {
 // observe only reads.
 func (r *Reconciler) observe(ctx context.Context, stored *v1alpha3.Machine, mem memory) (observation, error) {
 	o := observation{
-		config: &r.Config, machine: mem.retry.applyTo(migrated(stored)), memory: mem, onlyJoins: r.Only != nil,
+		config: &r.Config, machine: mem.retry.applyTo(migrate.Machine(stored)), memory: mem, onlyJoins: r.Only != nil,
 		task: r.runner.Get(stored.Name), queued: r.runner.Queued(stored.Name), proof: r.verifier.Get(stored.Name),
 	}
 	if pass, d := r.drainer.Last(stored.Name), stored.Status.Disruption; pass != nil && d != nil && pass.Since.Equal(d.Since.Time) {
@@ -76,11 +77,10 @@ func (r *Reconciler) observe(ctx context.Context, stored *v1alpha3.Machine, mem 
 			return o, err
 		}
 	}
-	o.budget, o.now = r.budget.Usage(budget.PoolOf(o.machine, o.node)), r.Clock.Now()
+	o.fleet, o.now = r.fleet.View(gate.PoolOf(o.machine, o.node)), r.Clock.Now()
 	return o, r.observeOperations(ctx, &o)
 }
 
-// observeOperations comes after the budget is read, so that its tallies are no older.
 func (r *Reconciler) observeOperations(ctx context.Context, o *observation) error {
 	if len(o.machine.Status.Runs) == 0 || o.onlyJoins {
 		return nil
@@ -92,15 +92,12 @@ func (r *Reconciler) observeOperations(ctx context.Context, o *observation) erro
 		if client.IgnoreNotFound(err) != nil {
 			return err
 		}
-		if err != nil || op.DeletionTimestamp != nil || operation.IDOf(op) != run.ID {
+		if err != nil || op.DeletionTimestamp != nil || op.Status.ID != run.ID && op.Status.StartTime != nil {
 			continue
 		}
-		view, err := operation.Read(ctx, r.client, op)
-		if err != nil {
+		if o.operations[run.ID], err = operation.Read(ctx, r.client, op); err != nil {
 			return err
 		}
-		view.Tally = r.turns.Tally(run.ID)
-		o.operations[run.ID] = view
 	}
 	return nil
 }
@@ -125,8 +122,8 @@ func (r *Reconciler) observeCluster(ctx context.Context, o *observation) error {
 	return err
 }
 
-func (o *observation) budgetEntry() budget.Entry {
-	return budget.EntryOf(o.machine, o.node, goal.For(o.machine, o.pool, o.defaults))
+func (o *observation) fleetEntry() gate.Entry {
+	return gate.EntryOf(o.machine, o.node, goal.For(o.machine, o.pool, o.defaults))
 }
 
 func (o *observation) holdsHost() bool {

@@ -3,6 +3,7 @@ package machine
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -26,6 +27,11 @@ type upkeep struct {
 	// scripts counts the scripts that have run. hooks lists the points at which hooks have passed, and reboots.
 	scripts int
 	hooks   []string
+	// scriptEnds is when the script that is running will, if it takes a while.
+	scriptEnds time.Time
+	lastRun    string
+	// owesPod and owesHooks say that the host was worked on under a drain, and has not since started a pod or run its hooks.
+	owesPod, owesHooks bool
 }
 
 // startOperation creates one for every Machine.
@@ -55,7 +61,6 @@ func (w *world) wakeAll() {
 
 func (w *world) view(op *v1alpha3.MachineOperation) operation.View {
 	view, _ := operation.Read(w.Context(), nil, op) // a script that is given as text needs no client
-	view.Tally = w.turns.Tally(operation.IDOf(op))
 	return view
 }
 
@@ -83,7 +88,7 @@ func (w *world) awaitEnd(op *v1alpha3.MachineOperation) {
 	w.await(op.Name+" has ended", func() bool { return op.Status.CompletionTime != nil })
 }
 
-func (s *site) outcomeOf(op provision.Run) *provision.RunOutcome {
+func (w *world) outcomeOf(s *site, op provision.Run) *provision.RunOutcome {
 	var o provision.RunOutcome
 	if known := s.runs[op.ID]; known != nil {
 		o = *known
@@ -93,11 +98,27 @@ func (s *site) outcomeOf(op provision.Run) *provision.RunOutcome {
 		needsReboot = o.RebootFrom == s.bootID()
 	}
 	o.Done = o.Failure != "" || (o.Begun || op.TimeoutSeconds == 0) && !needsReboot
+	if o.Begun && w.now.Before(s.scriptEnds) && s.lastRun == op.ID {
+		return &provision.RunOutcome{Begun: true}
+	}
 	return &o
 }
 
+// awaitsScript reports whether the running operation waits for a script that takes a while. It begins that script.
+func (w *world) awaitsScript(s *site) bool {
+	op, isRun := s.task.Note.operation.(provision.Run)
+	if !isRun || s.cancelled || s.scriptTakes == 0 || s.sshDown || s.poweredOff || s.record == nil {
+		return false
+	}
+	if s.runs[op.ID] == nil && op.Script != "" {
+		s.scriptEnds = w.now.Add(s.scriptTakes)
+		_ = w.runOperation(s, provision.Run{Run: v1alpha3.Run{ID: op.ID, Drain: op.Drain, TimeoutSeconds: op.TimeoutSeconds}, Script: op.Script}, &provision.Report{})
+	}
+	return w.now.Before(s.scriptEnds)
+}
+
 func (w *world) runOperation(s *site, op provision.Run, r *provision.Report) error {
-	defer func() { r.Run = s.outcomeOf(op) }()
+	defer func() { r.Run = w.outcomeOf(s, op) }()
 	if s.runs == nil {
 		s.runs = map[string]*provision.RunOutcome{}
 	}
@@ -106,13 +127,13 @@ func (w *world) runOperation(s *site, op provision.Run, r *provision.Report) err
 			return nil
 		}
 		w.checkDrained(s, op.Drain, "patched")
-		s.runs[op.ID], s.scripts = &provision.RunOutcome{Begun: true}, s.scripts+1
+		s.runs[op.ID], s.scripts, s.lastRun = &provision.RunOutcome{Begun: true}, s.scripts+1, op.ID
 		s.needsReboot, s.kubeletBroken = s.needsReboot || op.Script == patchScript, s.kubeletBroken || op.Script == fatalScript
 		if s.scriptFails {
 			s.runs[op.ID].Failure = "the script exited with 1"
 		}
 	}
-	if s.outcomeOf(op).Done {
+	if w.outcomeOf(s, op).Done || w.now.Before(s.scriptEnds) {
 		return nil
 	}
 	if err := s.checkInhibitors(); err != nil {
@@ -146,7 +167,7 @@ func (w *world) runHooks(s *site, when v1alpha3.HookPoint) error {
 	if when == v1alpha3.AfterDrain && s.afterDrainFails || when == v1alpha3.BeforeUncordon && s.beforeUncordonFails {
 		return refused(v1alpha3.ReasonStepFailed, "step hook failed")
 	}
-	s.hooks = append(s.hooks, string(when))
+	s.hooks, s.owesHooks = append(s.hooks, string(when)), when == v1alpha3.AfterDrain
 	return nil
 }
 

@@ -1,16 +1,13 @@
 package machine
 
 import (
-	"flag"
+	"cmp"
 	"fmt"
-	"math/rand/v2"
 	"reflect"
 	"slices"
-	"strings"
-	"testing"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1 "k8s.io/api/core/v1"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/goal"
@@ -18,7 +15,7 @@ import (
 	"unbounded-kube.io/machina/internal/reconcile/nodes"
 )
 
-var seeds = flag.Uint64("seeds", 72, "how many random histories to try")
+// The promises are stated here from what the world knows of its hosts, Nodes and pods. None asks the gate, or package health.
 
 func (w *world) fail(s *site, format string, args ...any) {
 	w.Helper()
@@ -27,8 +24,63 @@ func (w *world) fail(s *site, format string, args ...any) {
 
 // isBeingChanged does not go by status alone, which may be from long ago.
 func (s *site) isBeingChanged() bool {
-	isOnlyCordoned := s.node != nil && s.node.Annotations[v1alpha3.DisruptionAnnotation] == ""
-	return nodes.IsMarked(s.node) && !isOnlyCordoned || s.node == nil && s.stage() != "" && s.memory.engine.Confirmed
+	if s.node == nil {
+		return s.stage() != "" && s.memory.engine.Confirmed && s.machine.Status.Disruption.Kind != v1alpha3.DisruptionScript
+	}
+	return s.node.Annotations[v1alpha3.DisruptionAnnotation] != ""
+}
+
+// checkMayHavePods is the promise that a node which was worked on gets pods only after its test pod and its hooks.
+func (w *world) checkMayHavePods(s *site) {
+	if s.machine == nil || s.machine.IsLeaving() && s.record == nil {
+		return
+	}
+	spec := s.machine.Spec.Kubernetes
+	if spec == nil && w.pool != nil {
+		spec = &w.pool.Spec.Template
+	}
+	if s.owesPod && !spec.Verify.Skip || s.owesHooks && len(spec.Hooks) > 0 {
+		w.fail(s, "takes pods, and owes a test pod (%t) or its hooks (%t)", s.owesPod, s.owesHooks)
+	}
+}
+
+// checkPatch is the promise that no taint takes a pod off a node that can be drained.
+func (w *world) checkPatch(s *site, p plan) {
+	for _, taint := range p.patchedNode.Spec.Taints {
+		if taint.Effect == corev1.TaintEffectNoExecute && !slices.Contains(s.node.Spec.Taints, taint) && s.hasPod && nodes.IsLive(s.node) && s.reports() {
+			w.fail(s, "gets the taint %s with its pod on it", taint.Key)
+		}
+	}
+}
+
+// checkLeave is the promise that a node which has lately worked is disturbed only in its window, and not while paused.
+// Only the change that someone has asked to pass the window does.
+func (w *world) checkLeave(s *site, p plan) {
+	m, spec := s.machine, s.machine.Spec.Kubernetes
+	was, d := m.Status.Disruption, p.machine.Status.Disruption
+	if d == nil || was != nil && was.Kind == d.Kind || d.Kind == v1alpha3.DisruptionScript {
+		return
+	}
+	if spec == nil && w.pool != nil {
+		spec = &w.pool.Spec.Template
+	}
+	if m.Spec.Paused {
+		w.fail(s, "is paused, and begins a %s", d.Kind)
+	}
+	if spec == nil || len(spec.Maintenance.Windows) == 0 || w.now.Sub(s.wellAt) > time.Minute || s.record == nil {
+		return
+	}
+	opens, _ := time.Parse("15:04", spec.Maintenance.Windows[0].Start)
+	isOpen := time.Duration((w.now.Unix()-opens.Unix())%86400)*time.Second < time.Hour
+	run := m.Status.RunOf(d.Run)
+	isAskedFor := d.Kind == v1alpha3.DisruptionLeave && (m.DeletionTimestamp != nil || m.Status.Membership.SetAside != nil) || d.Kind == v1alpha3.DisruptionStopService ||
+		run != nil && slices.ContainsFunc(w.operations, func(op *v1alpha3.MachineOperation) bool { return op.Name == run.Operation && op.Spec.IgnoreWindows })
+	isUnderWay := s.record.Previous != nil || s.record.RebootFrom == s.bootID() || s.runs[d.Run] != nil || p.machine.Status.Applied != nil && p.machine.Status.Applied.Unfinished != ""
+	isRescue := !nodes.IsReady(s.node) && (d.Kind == v1alpha3.DisruptionMove || m.Status.Membership.Remedy != nil)
+	isKnownToFail := m.Status.Verification.HasFailed() || p.machine.Status.Verification.HasFailed() || m.Status.Applied == nil || m.Status.Applied.Joining != ""
+	if !isOpen && !isAskedFor && !isUnderWay && !isRescue && !isKnownToFail {
+		w.fail(s, "worked %s ago, and begins a %s outside its window", w.now.Sub(s.wellAt), d.Kind)
+	}
 }
 
 // checkBudget is the promise that never more than maxUnavailable nodes are being changed.
@@ -51,8 +103,13 @@ func (w *world) checkHasTurn(s *site, done string) {
 	}
 }
 
+// checkDrained is called for all that may take a drain. What does, leaves the node owing a test pod.
 func (w *world) checkDrained(s *site, needed bool, done string) {
-	if needed && s.hasPod && nodes.IsLive(s.plan.node) && nodes.IsLive(s.node) && s.reports() && s.node.Spec.Unschedulable == s.plan.nodeAsPatched().Spec.Unschedulable {
+	s.owesPod = s.owesPod || needed && s.node != nil && !s.machine.IsLeaving()
+	if !needed {
+		return
+	}
+	if s.hasPod && nodes.IsLive(s.plan.node) && nodes.IsLive(s.node) && s.reports() && s.node.Spec.Unschedulable == cmp.Or(s.plan.patchedNode, s.plan.node).Spec.Unschedulable {
 		w.fail(s, "was %s with its pod on it", done)
 	}
 }
@@ -64,12 +121,13 @@ func (w *world) needsChange(s *site, m *v1alpha3.Machine) bool {
 		return true
 	}
 	hasRuns := slices.ContainsFunc(m.Status.Runs, func(r v1alpha3.Run) bool { return r.Drain && !r.HasEnded() })
-	if m.IsOutOfService() || hasRuns || s.needsReboot || s.stage() != "" && s.stage() != v1alpha3.StageDraining && s.memory.engine.Confirmed {
+	isOwed := s.owesPod || s.owesHooks || s.node.Annotations[v1alpha3.CordonedAnnotation] != "" || len(s.node.Spec.Taints) > 0 || m.Status.Drained != nil && s.memory.engine.Holds
+	if isOwed || m.IsOutOfService() || hasRuns || s.needsReboot || s.stage() != "" && s.stage() != v1alpha3.StageDraining && s.memory.engine.Confirmed {
 		return true
 	}
 	asked := m.Spec.Operations
 	g := goal.For(m, w.pool, w.defaults()).Next()
-	return asked.RebootCounter > r.Operations.RebootCounter || asked.RepaveCounter > r.Operations.RepaveCounter || !g.Is(r.Applied.Settings, r.Applied.NodeIP)
+	return asked.RebootCounter > r.Operations.RebootCounter || asked.RepaveCounter > r.Operations.RepaveCounter || !g.Is(r.Applied.Settings, r.Applied.NodeIP) || len(g.Taints) > 0
 }
 
 var evictsFromTheDead = []v1alpha3.DisruptionKind{v1alpha3.DisruptionLeave, v1alpha3.DisruptionRepave, v1alpha3.DisruptionStopService}
@@ -78,14 +136,16 @@ var evictsFromTheDead = []v1alpha3.DisruptionKind{v1alpha3.DisruptionLeave, v1al
 func (w *world) checkPlan(s *site, o observation, p plan) {
 	w.Helper()
 	status := p.machine.Status
-	if p.reserve != nil && nodes.IsReady(s.node) && !s.node.Spec.Unschedulable && !status.Verification.HasFailed() {
+	w.checkLeave(s, p)
+	if p.reserve != nil && p.reserve.Kind != v1alpha3.DisruptionScript && s.stage() == "" && nodes.IsReady(s.node) && !s.node.Spec.Unschedulable && !status.Verification.HasFailed() {
 		out := 0
 		for _, other := range w.sites {
 			if other.machine == nil || other.machine.Spec.OutOfService != nil && !other.isBeingChanged() {
 				continue
 			}
 			replaced := other.machine.IsLeaving() && w.pool != nil
-			isDown := other.node != nil && (!nodes.IsReady(other.node) && !replaced || other.node.Spec.Unschedulable && nodes.IsReady(other.node))
+			works := nodes.IsReady(other.node) && !other.machine.Status.Verification.HasFailed()
+			isDown := other.node != nil && (!works && !replaced || other.node.Spec.Unschedulable && works)
 			if other != s && !other.woken && (isDown || other.isBeingChanged()) {
 				out++
 			}
@@ -147,215 +207,4 @@ func (w *world) checkPurity(s *site, o observation, p plan) {
 	if !reflect.DeepEqual(first, second) || !reflect.DeepEqual(p.effects, again.effects) || p.memory != again.memory {
 		w.fail(s, "gets another plan without its phase and conditions:\n%+v\n%+v\n%+v\n%+v", first, second, p.effects, again.effects)
 	}
-}
-
-// history is a world in which anything can happen.
-type history struct {
-	*world
-	rng *rand.Rand
-	// copies are earlier statuses of each Machine, as backups would have them.
-	copies map[*site][]v1alpha3.MachineStatus
-}
-
-func (h *history) step() {
-	s := h.sites[h.rng.IntN(len(h.sites))]
-	switch n := h.rng.IntN(40); {
-	case n < 16:
-		if s.isDue(h.now) {
-			h.reconcile(s, h.rng.IntN(12) == 0)
-		}
-	case n < 26:
-		h.finishOperation(s, h.rng.IntN(8) == 0)
-	case n < 32:
-		h.heartbeat(s)
-		h.finishProof(s)
-	case n < 34:
-		h.reconcilePool()
-		h.reconcileOperations()
-	case n < 39:
-		h.now = h.now.Add(time.Duration(h.rng.IntN(12000)) * time.Millisecond)
-	case s.machine != nil:
-		h.meddle(s)
-	}
-	if s.machine != nil && (s.stage() != "" || h.rng.IntN(10) == 0) {
-		h.copies[s] = append(h.copies[s], s.machine.Status)
-	}
-	h.checkBudget()
-}
-
-func (h *history) meddle(s *site) {
-	seldom := func(fault *bool) { *fault = !*fault && h.rng.IntN(2) == 0 }
-	choices := []func(){
-		func() { h.setVersion([]string{oldVersion, newVersion, "v1.34.1", brokenVersion}[h.rng.IntN(4)]) },
-		func() { h.setVersion([]string{oldVersion, newVersion}[h.rng.IntN(2)]) },
-		func() { h.editGoal(func(k *v1alpha3.KubernetesSpec) { k.MaxPods = h.rng.Int32N(3) }) },
-		func() {
-			h.editGoal(func(k *v1alpha3.KubernetesSpec) {
-				k.NodeLabels = map[string]v1alpha3.LabelValue{fmt.Sprint("l", h.rng.IntN(3)): ""}
-			})
-		},
-		func() { h.setPauseImage([]string{"", "pause:good", missingImage}[h.rng.IntN(3)]) },
-		func() { h.setSysctl([]string{"1", "2", locksOut}[h.rng.IntN(3)]) },
-		func() { h.move([]string{"https://first", "https://second", "https://third"}[h.rng.IntN(3)]) },
-		func() { s.edit(askRenewal) },
-		func() { s.edit(askReboot) },
-		func() { s.edit(askRepave) },
-		func() { s.edit(func(m *v1alpha3.Machine) { m.Spec.Paused = !m.Spec.Paused && h.rng.IntN(3) == 0 }) },
-		func() { h.maintain(s) },
-		func() { h.maintain(s) },
-		func() { s.retry(h.now.String()) },
-		func() { h.shrinkOrDelete(s) },
-		func() { seldom(&s.sshDown) },
-		func() { seldom(&s.poweredOff) },
-		func() { seldom(&s.budgetHoldsPod) },
-		func() {
-			seldom([]*bool{&s.joinHookFails, &s.resetHookFails, &s.hookIsGone, &s.readOnly, &s.switchFails, &s.notReady, &s.kubeletBroken, &s.podsFail}[h.rng.IntN(8)])
-		},
-		func() {
-			outage := h.rng.IntN(3) == 0
-			for _, s := range h.sites {
-				s.routeLost = outage
-			}
-		},
-		func() { s.faults = faults{} },
-		func() {
-			// Only machina's kubelet is made to register again.
-			if s.record != nil && s.record.Adoption().Stage != v1alpha3.AdoptionClaimed && s.record.Adoption().Stage != v1alpha3.AdoptionTrying {
-				s.deleteNode()
-			}
-		},
-		h.restartController,
-		func() { h.restore(s) },
-	}
-	choices[h.rng.IntN(len(choices))]()
-}
-
-func (h *history) maintain(s *site) {
-	choices := []func(){
-		func() { h.startOperation(patchAndReboot) },
-		func() { h.startOperation(withoutDrain) },
-		func() {
-			if len(h.operations) > 0 {
-				h.deleteOperation(h.operations[h.rng.IntN(len(h.operations))])
-			}
-		},
-		func() { s.edit(stopService) },
-		func() { s.edit(startService) },
-		func() { h.setWindow(time.Duration(h.rng.IntN(80)-60) * time.Minute) },
-		func() { h.setSettle(time.Minute) },
-		h.addDrainHooks,
-		func() { s.needsReboot = true; h.rebootIfRequired() },
-		func() {
-			*[]*bool{&s.scriptFails, &s.afterDrainFails, &s.beforeUncordonFails, &s.inhibited}[h.rng.IntN(4)] = true
-		},
-	}
-	choices[h.rng.IntN(len(choices))]()
-}
-
-func (h *history) shrinkOrDelete(s *site) {
-	if h.pool != nil {
-		h.editPool(func(p *v1alpha3.MachinePoolSpec) { p.Replicas = new([]int32{0, 3, 5, 5, 5}[h.rng.IntN(5)]) })
-	} else if h.rng.IntN(4) == 0 {
-		s.edit(h.delete)
-	}
-}
-
-// restore gives a Machine no status or an older one, with or without a restart of the controller.
-func (h *history) restore(s *site) {
-	var status v1alpha3.MachineStatus
-	if copies := h.copies[s]; len(copies) > 0 && h.rng.IntN(3) > 0 {
-		status = copies[h.rng.IntN(len(copies))]
-	}
-	h.finishOperation(s, false)
-	h.reconcile(s, false)
-	if s.machine != nil {
-		s.replaceStatus(status)
-	}
-	if h.rng.IntN(2) == 0 {
-		h.restartController()
-	}
-}
-
-func (w *world) delete(m *v1alpha3.Machine) {
-	if m.DeletionTimestamp == nil {
-		m.DeletionTimestamp = new(metav1.NewTime(w.now))
-	}
-}
-
-func askReboot(m *v1alpha3.Machine) { m.Spec.Operations.RebootCounter++ }
-func askRepave(m *v1alpha3.Machine) { m.Spec.Operations.RepaveCounter++ }
-
-func TestThePromisesHoldThroughRandomEventsAndEveryMachineSettles(t *testing.T) {
-	lasting := []faults{{}, {}, {sshDown: true}, {poweredOff: true}, {readOnly: true}, {kubeletBroken: true}, {switchFails: true}, {podsFail: true}, {podRefused: true}}
-	for seed := range *seeds {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			t.Parallel()
-			start := []func(*testing.T, int, int) *world{joined, pooled, adopting}[seed/2%3]
-			h := &history{world: start(t, 5, 1+int(seed%2)), rng: rand.New(rand.NewPCG(seed, 0)), copies: map[*site][]v1alpha3.MachineStatus{}}
-			for range 4000 {
-				h.step()
-			}
-
-			fault := lasting[seed%uint64(len(lasting))]
-			h.healAllBut(fault)
-			if fault == (faults{}) {
-				h.settle()
-				h.checkQuiet()
-			} else {
-				h.checkOthersGoOnWithout(h.sites[0])
-			}
-		})
-	}
-}
-
-// healAllBut leaves the first host with one fault, and then asks for a goal that no Machine has had.
-func (w *world) healAllBut(fault faults) {
-	for _, s := range w.sites {
-		if s.faults = (faults{}); s.machine != nil {
-			s.edit(func(m *v1alpha3.Machine) { m.Spec.Paused, m.Spec.OutOfService = false, nil })
-		}
-	}
-	w.sites[0].faults = fault
-	w.runFor(2 * time.Minute)
-	w.move("https://last")
-	w.editGoal(func(k *v1alpha3.KubernetesSpec) {
-		k.Maintenance.Windows = nil
-		k.Version, k.MaxPods, k.Runtime.SandboxImage, k.Host = "v1.34.2", 50, "pause:good", v1alpha3.HostSettings{}
-	})
-	if w.pool != nil {
-		w.editPool(func(p *v1alpha3.MachinePoolSpec) { p.Replicas = new(int32(len(w.sites))) })
-	}
-}
-
-// checkOthersGoOnWithout has a fault last for ever. It may hold others up only by being down, and they must say so.
-func (w *world) checkOthersGoOnWithout(faulty *site) {
-	w.runFor(time.Hour)
-	w.await("the faulty Machine is left alone", func() bool {
-		for _, s := range w.sites[1:] {
-			isDown := !nodes.IsReady(faulty.node) || faulty.machine != nil && faulty.machine.Status.Verification.HasFailed()
-			waitsForIt := s.machine != nil && isDown && strings.Contains(s.machine.Status.Message, faulty.name+" is ")
-			if !w.isSettled(s) && !waitsForIt {
-				return false
-			}
-		}
-		return faulty.machine == nil || faulty.stage() == "" && faulty.machine.Status.Message != "" || w.isSettled(faulty)
-	})
-}
-
-// checkQuiet lets an hour pass, in which no status may change.
-func (w *world) checkQuiet() {
-	w.runFor(time.Hour) // for the operations, and the reboots that they have made due
-	w.forgetCounts()
-	var before []*v1alpha3.Machine
-	for _, s := range w.sites {
-		before = append(before, s.machine.DeepCopy())
-	}
-	w.runUntil(time.Hour, func() bool {
-		for i, s := range w.sites {
-			if !reflect.DeepEqual(before[i], s.machine) || s.restarts+s.evictions+s.pods > 0 {
-				w.fail(s, "had settled, and has changed from %+v", before[i].Status)
-			}
-		}
-		return false
-	})
 }

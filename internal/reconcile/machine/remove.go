@@ -28,7 +28,7 @@ func (d *decision) mayBeAnothersNode() bool {
 
 // giveBack takes only machina's own files away. The node goes on as it was.
 func (d *decision) giveBack() {
-	d.syncNode(disruption.ReleaseNode)
+	d.syncNode(disruption.ReleaseNode, false)
 	if d.result != nil && d.result.Err == nil && d.result.Report.Record == nil {
 		d.tell(v1alpha3.ReasonReset, "the node had not been adopted yet, and is left as it was")
 		d.finalize()
@@ -39,9 +39,7 @@ func (d *decision) giveBack() {
 
 func (d *decision) runUntilDone(op provision.Operation, progress string) {
 	d.progress.Message = progress
-	if d.run(op, disruption.Purpose{}); d.backingOff() {
-		d.wake(d.status.NextAttemptTime.Time)
-	}
+	d.run(op, disruption.Purpose{})
 }
 
 // removeWithoutNode hands back a host on which machina's kubelet runs no pod.
@@ -72,6 +70,10 @@ func (d *decision) finishRemoval() {
 	d.finalize()
 }
 
+func (d *decision) isOrphaned() bool {
+	return d.deleting() && (d.machine.Spec.DeletionPolicy == v1alpha3.DeletionOrphan || d.uninstalling)
+}
+
 func (d *decision) orphan() {
 	if d.cancel = d.running(); d.cancel {
 		return
@@ -79,8 +81,11 @@ func (d *decision) orphan() {
 	if d.holdsHost() {
 		d.warn(v1alpha3.ReasonOrphaned, fmt.Sprintf("the host was not cleaned, and Node %s was left as it is; create a Machine of this name to manage both again", d.machine.NodeName()))
 	}
-	if d.machine.Spec.OutOfService == nil {
-		d.syncNode(disruption.ReleaseNode) // nobody else would lift machina's cordon
+	if d.status.Drained == nil {
+		d.syncNode(disruption.ReleaseNode, false) // nobody else would lift machina's cordon
+	} else if d.node != nil {
+		d.syncNode(disruption.KeepCordoned, false)
+		d.warn(v1alpha3.ReasonOrphaned, "the node had been drained, and stays cordoned; check it, then run kubectl uncordon "+d.node.Name)
 	}
 	d.finalize()
 }
@@ -95,7 +100,7 @@ func (d *decision) finalize() {
 	d.removeFinalizer()
 	s := d.status
 	s.Applied, s.Disruption, s.RolledBack, s.Verification, s.ProviderID = nil, nil, nil, nil, ""
-	s.OutOfServiceSince, d.memory.isOwnJoin = nil, false
+	s.OutOfServiceSince, s.Drained, s.Waiting, d.memory.isOwnJoin = nil, nil, nil, false
 	s.Pool, s.Membership = "", v1alpha3.Membership{SetAside: s.Membership.SetAside}
 	d.Declared, d.progress = goal.Declared{}, notice{}
 	d.wake(d.now)

@@ -23,9 +23,6 @@ import (
 func (d *decision) recordOperation() {
 	s := d.status
 	s.Step, s.Transfer = "", nil
-	if d.machine.Spec.Kubernetes != nil && !s.Membership.Leaving {
-		s.Pool, s.Membership = "", v1alpha3.Membership{}
-	}
 	switch t := d.task; {
 	case t == nil:
 	case !t.Done && t.Progress.Step != "":
@@ -44,7 +41,7 @@ func (d *decision) recordOperation() {
 
 // leavesDoubt reports whether the host may have gone on after an operation lost sight of it.
 func leavesDoubt(err error) bool {
-	return errors.Is(err, context.Canceled) || err != nil && disruption.IsOutOfReach(disruption.NoticeOf(err).Reason)
+	return errors.Is(err, context.Canceled) || err != nil && failure.IsOutOfReach(failure.NoticeOf(err).Reason)
 }
 
 func (d *decision) recordLogin(r provision.Report, err error) {
@@ -61,7 +58,7 @@ func (d *decision) recordLogin(r provision.Report, err error) {
 	if keyErr, ok := errors.AsType[*reach.KeyError](err); ok {
 		ssh.Offered = &keyErr.Offered
 	}
-	d.setCondition(v1alpha3.ConditionSSHReachable, false, disruption.NoticeOf(err))
+	d.setCondition(v1alpha3.ConditionSSHReachable, false, failure.NoticeOf(err))
 }
 
 // recordHost makes status agree with the host's record, which has the last word.
@@ -122,12 +119,12 @@ func (d *decision) withKnownWarnings(h *v1alpha3.HostFacts) *v1alpha3.HostFacts 
 
 func (d *decision) recordCleanHost() {
 	s := d.status
-	isBeingWiped := d.machine.IsLeaving() || s.Disruption != nil && s.Disruption.Kind == v1alpha3.DisruptionRepave
+	isBeingWiped := d.machine.IsLeaving() || s.Disruption != nil && s.Disruption.Harm == v1alpha3.HarmWipe
 	switch {
 	case s.Applied == nil:
 	case isBeingWiped && wipes(d.task.Note.operation) && d.task.Err == nil:
 		s.Applied.Unfinished = v1alpha3.HostReset // until its Node is deleted
-	case s.Applied.IsForeign():
+	case s.Applied.IsForeign(), s.Applied.IsBeingAdopted() && d.machine.IsLeaving():
 		d.forgetJoin() // the claim is all that is lost
 	case !isBeingWiped && !nodes.IsLive(d.node):
 		// A host that was reinstalled joins afresh, but never while another runs its node.
@@ -151,6 +148,7 @@ func (d *decision) recordApplied(r provision.Report) {
 		Operations: record.Operations, NodeLabels: record.Labels, Taints: record.Taints, Time: d.stamp(), Unfinished: d.unfinished(r),
 		Adoption: record.Adoption(), JoinedWith: record.Link, Hooks: record.Hooks,
 	}
+	now.Taints = slices.DeleteFunc(slices.Clone(now.Taints), func(taint string) bool { return taint == v1alpha3.HoldTaint })
 	if record.Adopted != nil {
 		s.ProviderID = record.Adopted.ProviderID
 	}
@@ -202,9 +200,9 @@ func (d *decision) wasUndoneByHost(back *hostrecord.RolledBack) bool {
 func (d *decision) unfinished(r provision.Report) v1alpha3.HostChange {
 	record, old, change := r.Record, d.status.Applied, d.status.Disruption
 	isNews := old == nil || old.Settings != record.Applied.Settings || old.NodeIP != record.Applied.NodeIP
-	updating := change != nil && change.Settings == record.Applied.Settings && change.Kind != v1alpha3.DisruptionRepave && change.Stage != v1alpha3.StageCommitting
+	updating := change != nil && change.Settings == record.Applied.Settings && change.Harm != v1alpha3.HarmWipe && change.Stage != v1alpha3.StageCommitting
 	lostItsStatus := change == nil && nodes.IsMarked(d.node) && !d.memory.host.Known
-	rebooting := change != nil && change.Kind == v1alpha3.DisruptionReboot && change.Stage == v1alpha3.StageApplying
+	rebooting := change != nil && change.BootID != "" && change.Stage == v1alpha3.StageApplying
 	switch {
 	case record.State == hostrecord.Resetting:
 		return v1alpha3.HostReset
@@ -229,9 +227,6 @@ func (d *decision) recordOutcome() {
 	}
 	if s.NextAttemptTime == nil && !d.running() {
 		s.Failure = nil // one that needs no attempt is found again, if it still holds
-	}
-	if s.SSH.Inputs == "" && s.SSH.Fingerprint != "" {
-		s.SSH.Inputs = d.inputs.ssh // the last login was by a release that did not note them
 	}
 }
 
@@ -263,9 +258,9 @@ func (d *decision) recordEnd(t *runner.Task[started]) {
 	case err == nil:
 		d.recordSuccess(n)
 	case r.LoggedIn || n.inputs.plain != d.inputs.plain:
-		d.fail(disruption.NoticeOf(err), n.inputs.plain)
+		d.fail(failure.NoticeOf(err), n.inputs.plain)
 	default:
-		d.fail(disruption.NoticeOf(err), d.pinsTried(n))
+		d.fail(failure.NoticeOf(err), d.pinsTried(n))
 	}
 	if err != nil && r.Log != "" {
 		d.noteFailureInLog()
@@ -303,7 +298,7 @@ func (d *decision) pinsTried(n started) string {
 func (d *decision) recordSuccess(n started) {
 	_, onlyInspected := n.operation.(provision.Inspect)
 	switch {
-	case d.onlyOneKindBacksOff() && (n.purpose.Kind != d.status.Failure.Disruption || n.purpose.Stage == v1alpha3.StageUncordoning):
+	case d.onlyOneKindBacksOff() && n.purpose.Kind != d.status.Failure.Disruption:
 	case n.purpose.Kind != "" || onlyInspected && d.status.Disruption != nil:
 		// The attempts still count, so that a change which fails later each time waits longer each time.
 		d.status.Failure, d.status.NextAttemptTime = nil, nil

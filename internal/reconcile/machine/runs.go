@@ -6,22 +6,13 @@ import (
 	"time"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/excerpt"
 	"unbounded-kube.io/machina/internal/logs"
-	"unbounded-kube.io/machina/internal/provision"
 	"unbounded-kube.io/machina/internal/reconcile/disruption"
-	"unbounded-kube.io/machina/internal/reconcile/operation"
 )
 
-const (
-	// endedRunsKept is how many runs of operations that are over stay in status, for whoever is following one.
-	endedRunsKept = 3
-	// scriptGrace is how long after a script's timeout its host has to answer.
-	scriptGrace = time.Minute
-
-	// The stages of a run that needs no drain: its first login, and any later one.
-	stageStarting  v1alpha3.DisruptionStage = "Starting"
-	stageFollowing v1alpha3.DisruptionStage = "Following"
-)
+// endedRunsKept is how many runs of operations that are over stay in status, for whoever is following one.
+const endedRunsKept = 3
 
 // tidyRuns ends the runs that cannot be carried out, and drops those that nobody needs any more.
 func (d *decision) tidyRuns() {
@@ -47,114 +38,28 @@ func (d *decision) tidyRuns() {
 	}
 }
 
+// endIfImpossible lets a script that has begun finish, unless its host is not going to be heard from.
 func (d *decision) endIfImpossible(run *v1alpha3.Run) {
-	s := d.status
-	switch {
+	s, state, why := d.status, v1alpha3.RunSkipped, ""
+	switch isRunning := run.State == v1alpha3.RunRunning; {
 	case run.HasEnded():
+	case isRunning && s.Applied == nil:
+		state, why = v1alpha3.RunFailed, "the host was reset before the result was known"
+	case isRunning && s.OutOfServiceSince != nil:
+		state, why = v1alpha3.RunFailed, "the host was taken out of service before the result was known"
+	case isRunning && !run.Drain && s.Failure != nil && d.now.Sub(run.Since.Time) > run.Timeout()+disruption.ScriptGrace:
+		state, why = v1alpha3.RunFailed, "the result is not known: "+excerpt.Head(s.Failure.Message, 360)
+	case isRunning:
 	case d.machine.IsLeaving(), s.Applied == nil && !d.holdsHost():
-		d.endRun(run, v1alpha3.RunSkipped, "the node is leaving the cluster")
+		why = "the node is leaving the cluster"
 	case d.machine.Spec.OutOfService != nil:
-		d.endRun(run, v1alpha3.RunSkipped, "the Machine is out of service")
+		why = "the Machine is out of service"
 	case s.Applied.IsForeign():
-		d.endRun(run, v1alpha3.RunSkipped, "the node has not been adopted yet")
-	case run.State == v1alpha3.RunRunning && s.Applied == nil:
-		d.endRun(run, v1alpha3.RunFailed, "the host was reinstalled before the result was known")
+		why = "the node has not been adopted yet"
 	}
-}
-
-func (d *decision) endRun(run *v1alpha3.Run, state v1alpha3.RunState, message string) {
-	began := run.Since
-	if run.State == v1alpha3.RunPending {
-		began = d.stamp()
-	}
-	disruption.SetRunState(run, state, message, d.stamp())
-	d.status.AddHistory(v1alpha3.Change{Time: d.stamp(), Message: disruption.DescribeRun(run), Seconds: int32(d.stamp().Sub(began.Time).Seconds())})
-}
-
-// nextRun is the run that has begun, or else the first that may: of those that drain, or of the others.
-// One that ignores windows does not queue behind one that may wait for days.
-func (d *decision) nextRun(drains bool) (next *v1alpha3.Run) {
-	s := d.status
-	for i := range s.Runs {
-		run := &s.Runs[i]
-		op := d.operations[run.ID]
-		switch {
-		case run.Drain != drains || run.HasEnded():
-		case run.State == v1alpha3.RunRunning:
-			return run
-		case !op.IsOpen():
-		case operation.IsActive(s, run):
-			return run
-		case op.Tally.Room(op.Request()) == 0:
-			d.awaitsTurns = append(d.awaitsTurns, op.Request())
-		case next == nil || op.Spec.IgnoreWindows && !d.operations[next.ID].Spec.IgnoreWindows:
-			next = run
-		}
-	}
-	return next
-}
-
-// drainingTurn is for the engine.
-func (d *decision) drainingTurn() disruption.Turn {
-	run := d.nextRun(true)
-	if run == nil {
-		return disruption.Turn{}
-	}
-	op := d.operations[run.ID]
-	return disruption.Turn{ID: run.ID, Script: op.Script, IgnoreWindows: op.MachineOperation != nil && op.Spec.IgnoreWindows}
-}
-
-// takeTurn has the plan reserve one for a run that begins in this pass.
-func (d *decision) takeTurn(id string) {
-	if was := d.before.RunOf(id); was != nil && was.State == v1alpha3.RunPending && d.operations[id].MachineOperation != nil {
-		d.turn = new(d.operations[id].Request())
-	}
-}
-
-// isRunningScript reports whether a script that needs no drain may be running, which no change must cut short.
-func (d *decision) isRunningScript() bool {
-	return d.status.Disruption == nil && slices.ContainsFunc(d.status.Runs, func(r v1alpha3.Run) bool { return !r.Drain && r.State == v1alpha3.RunRunning })
-}
-
-// runScript starts or follows a script that needs no drain. It reports false if there is none to run.
-func (d *decision) runScript() bool {
-	run := d.nextRun(false)
-	hostFails := d.status.Failure != nil && !d.onlyOneKindBacksOff()
-	switch {
-	case run == nil || d.running() || d.onlyJoins:
-		return false
-	case run.State == v1alpha3.RunPending && (hostFails || d.status.Applied.Unfinished != ""):
-		return false // it would hold the turn that a good host could use
-	}
-	purpose := disruption.Purpose{Stage: stageFollowing, Run: run.ID}
-	if run.State == v1alpha3.RunPending {
-		purpose.Stage = stageStarting
-		disruption.SetRunState(run, v1alpha3.RunRunning, "", d.stamp())
-		d.takeTurn(run.ID)
-	}
-	d.run(provision.Run{Run: *run, Script: d.operations[run.ID].Script}, purpose)
-	return true
-}
-
-// recordScript takes the result of runScript.
-func (d *decision) recordScript() {
-	r := d.result
-	if r == nil || r.For.Kind != "" {
-		return
-	}
-	run, o := d.status.RunOf(r.For.Run), r.Report.Run
-	switch {
-	case run == nil || run.State != v1alpha3.RunRunning:
-	case o != nil && o.Failure != "":
-		d.endRun(run, v1alpha3.RunFailed, o.Failure)
-	case o != nil && o.Done:
-		d.endRun(run, v1alpha3.RunSucceeded, "")
-	case r.Err == nil, o == nil && r.For.Stage == stageStarting:
-		run.State = v1alpha3.RunPending // the host has not begun
-	case o != nil && !o.Begun && !disruption.IsOutOfReach(disruption.NoticeOf(r.Err).Reason):
-		d.endRun(run, v1alpha3.RunFailed, r.Err.Error())
-	case d.now.Sub(run.Since.Time) > run.Timeout()+scriptGrace:
-		d.endRun(run, v1alpha3.RunFailed, "the result is not known: "+r.Err.Error())
+	if why != "" {
+		run.SetState(state, why, d.stamp())
+		d.addHistory(run.Describe(), time.Time{})
 	}
 }
 
@@ -168,7 +73,7 @@ func (d *decision) announceRuns() {
 		was := d.before.RunOf(run.ID)
 		hasJustEnded := run.HasEnded() && was != nil && !was.HasEnded()
 		if hasJustEnded && run.State == v1alpha3.RunFailed {
-			d.warn(v1alpha3.ReasonOperationFailed, disruption.DescribeRun(&run))
+			d.warn(v1alpha3.ReasonOperationFailed, run.Describe())
 		}
 		if op != nil && (hasJustEnded || change.Text != "") {
 			d.runLogs = append(d.runLogs, runLog{logs.ForRun(op, run.ID, d.machine.Name), change})

@@ -19,10 +19,9 @@ import (
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/cluster"
 	"unbounded-kube.io/machina/internal/reach"
-	"unbounded-kube.io/machina/internal/reconcile/budget"
 	"unbounded-kube.io/machina/internal/reconcile/csr"
 	"unbounded-kube.io/machina/internal/reconcile/drain"
-	"unbounded-kube.io/machina/internal/reconcile/operation"
+	"unbounded-kube.io/machina/internal/reconcile/gate"
 	"unbounded-kube.io/machina/internal/reconcile/runner"
 	"unbounded-kube.io/machina/internal/reconcile/verify"
 )
@@ -72,12 +71,11 @@ func (r *Reconciler) Setup(ctx context.Context, mgr ctrl.Manager) error {
 		return queue
 	}
 	r.client, r.live, r.events = mgr.GetClient(), mgr.GetAPIReader(), mgr.GetEventRecorder("machina")
-	r.runner, r.budget, r.memories = runner.New[started](r.Config.MaxConcurrentProvisions, wake, wakeLast), budget.New(wake), newMemories()
+	r.runner, r.fleet, r.memories = runner.New[started](r.Config.MaxConcurrentProvisions, wake, wakeLast), gate.NewFleet(wake), newMemories()
 
 	lifetime, stop := context.WithCancel(ctx)
 	r.lifetime = ctrl.LoggerInto(lifetime, mgr.GetLogger())
-	r.verifier, r.turns = verify.New(r.Kube, wake), operation.NewTurns(wake)
-	r.drainer, r.allowances = drain.NewDrainer(r.Kube, wake), newAllowances()
+	r.verifier, r.drainer, r.allowances = verify.New(r.Kube, wake), drain.NewDrainer(r.Kube, wake), newAllowances()
 	if err := mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 		context.AfterFunc(ctx, stop)
 		return r.verifier.Start(ctx)

@@ -12,8 +12,8 @@ import (
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/excerpt"
+	"unbounded-kube.io/machina/internal/failure"
 	"unbounded-kube.io/machina/internal/goal"
-	"unbounded-kube.io/machina/internal/reconcile/disruption"
 	"unbounded-kube.io/machina/internal/reconcile/nodes"
 	"unbounded-kube.io/machina/internal/reconcile/runner"
 )
@@ -67,16 +67,18 @@ func (d *decision) ready(summary notice) notice {
 	return notice{Reason: v1alpha3.Reason(v1alpha3.PhaseReady)}
 }
 
-// isReady goes by the Node alone. Whether pods start there is for the condition Verified to say.
+// isReady goes by the Node and by machina's cordon. Whether pods start there is for the condition Verified to say.
 func (d *decision) isReady() bool {
-	return d.status.Phase == v1alpha3.PhaseReady || d.status.Phase == v1alpha3.PhaseDegraded && nodes.IsReady(d.node)
+	return d.status.Phase == v1alpha3.PhaseReady || d.status.Phase == v1alpha3.PhaseDegraded && nodes.IsReady(d.node) && d.status.Drained == nil
 }
 
 func (d *decision) setVerified() {
 	c := metav1.Condition{Type: v1alpha3.ConditionVerified, Status: metav1.ConditionUnknown, Reason: string(v1alpha3.ReasonNotJoined), LastTransitionTime: d.stamp()}
 	switch v := d.status.Verification; {
 	case v == nil || d.status.Applied == nil:
-	case v.IsPending() && nodes.Health(d.node) == v1alpha3.NodeNoPodNetwork:
+	case d.isLeftAlone():
+		c.Reason = string(v1alpha3.PhaseOutOfService)
+	case v.IsPending() && d.health().Cause == v1alpha3.NodeNoPodNetwork:
 		c.Reason, c.Message = string(v1alpha3.ReasonNoPodNetwork), "no pod can start until the node has a pod network"
 	default:
 		c.Reason, c.Message = string(v.Reason), v.Message
@@ -115,7 +117,7 @@ func (d *decision) phase(node notice) (v1alpha3.Phase, notice) {
 		return v1alpha3.PhaseOutOfService, d.outOfService()
 	case s.Applied.IsBeingAdopted():
 		return d.phaseOfAdoption()
-	case s.Disruption.IsPlanned() && (s.Disruption.Kind == v1alpha3.DisruptionReboot || s.Disruption.BootID != ""):
+	case s.Disruption.IsPlanned() && s.Disruption.BootID != "":
 		return v1alpha3.PhaseRebooting, d.activity()
 	case s.Disruption.IsPlanned():
 		return v1alpha3.PhaseUpdating, d.activity()
@@ -123,8 +125,12 @@ func (d *decision) phase(node notice) (v1alpha3.Phase, notice) {
 		return v1alpha3.PhaseProvisioning, d.activity()
 	case s.Applied == nil:
 		return d.phaseBeforeJoin()
-	case nodes.IsReady(d.node) && s.Verification.HasFailed():
+	case d.health().FailsPods():
 		node = notice{Reason: s.Verification.Reason, Message: s.Verification.Message}
+	case nodes.IsReady(d.node) && s.Drained != nil && (s.Failure != nil || d.held.Reason != ""):
+		return v1alpha3.PhaseDegraded, d.withWarnings(d.activity())
+	case nodes.IsReady(d.node) && s.Drained != nil:
+		return v1alpha3.PhaseUpdating, d.activity()
 	case nodes.IsReady(d.node):
 		return v1alpha3.PhaseReady, d.withWarnings(d.activity())
 	case d.node == nil && s.Applied.Joining == v1alpha3.JoinStarting && s.Failure != nil:
@@ -144,7 +150,7 @@ func (d *decision) phase(node notice) (v1alpha3.Phase, notice) {
 
 func (d *decision) phaseOfAdoption() (v1alpha3.Phase, notice) {
 	s, v := d.status, d.activity()
-	isStuck := s.Failure != nil && !disruption.IsOutOfReach(s.Failure.Reason) || v.Reason == v1alpha3.ReasonRolledBack
+	isStuck := s.Failure != nil && !failure.IsOutOfReach(s.Failure.Reason) || v.Reason == v1alpha3.ReasonRolledBack
 	if s.Disruption == nil && isStuck {
 		return v1alpha3.PhaseFailed, v
 	}
@@ -155,7 +161,7 @@ func (d *decision) phaseOfAdoption() (v1alpha3.Phase, notice) {
 func (d *decision) phaseBeforeJoin() (v1alpha3.Phase, notice) {
 	s, v := d.status, d.activity()
 	switch {
-	case s.Failure != nil && !disruption.IsOutOfReach(s.Failure.Reason):
+	case s.Failure != nil && !failure.IsOutOfReach(s.Failure.Reason):
 		return v1alpha3.PhaseFailed, v
 	case s.Failure == nil && d.Spec == nil && s.Host != nil && !d.machine.Spec.Paused && !d.holdsHost():
 		v.Message = "a spare; set spec.kubernetes to join it, or let a MachinePool claim it"
@@ -181,14 +187,17 @@ func (d *decision) activity() notice {
 		return notice{Message: "step " + s.Step}
 	case d.progress.Reason == v1alpha3.ReasonDraining || d.progress.Reason == v1alpha3.ReasonDrainBlocked:
 		return d.progress
-	case s.Failure != nil && s.Disruption != nil && s.Disruption.Stage == v1alpha3.StageUncordoning:
-		return notice{Reason: s.Failure.Reason, Message: "the node stays cordoned until its BeforeUncordon hooks pass, or are removed: " + s.Failure.Message}
+	case s.Failure != nil && d.held.Message != "":
+		return notice{Reason: s.Failure.Reason, Message: d.held.Message + "; " + s.Failure.Message}
 	case s.Failure != nil:
 		return notice{Reason: s.Failure.Reason, Message: s.Failure.Message}
 	case d.awaitsSlot:
 		return notice{Message: runner.ErrQueued.Error()}
 	}
-	return cmp.Or(d.progress, d.refused.notice(), d.blockedBy)
+	if d.held.Message != "" && d.blockedBy.Message != "" {
+		return notice{Reason: cmp.Or(d.held.Reason, d.blockedBy.Reason), Message: d.held.Message + "; " + d.blockedBy.Message}
+	}
+	return cmp.Or(d.progress, d.refused.notice(), d.held, d.blockedBy)
 }
 
 func (d *decision) nodeReady() notice {
@@ -202,7 +211,7 @@ func (d *decision) nodeReady() notice {
 		return notice{Reason: v1alpha3.ReasonNotJoined, Message: "waiting for kubelet to register Node " + name}
 	case d.node == nil:
 		return notice{Reason: v1alpha3.ReasonNodeMissing, Message: "Node " + name + " does not exist, so the host must join again"}
-	case nodes.Health(d.node) == v1alpha3.NodeNoPodNetwork:
+	case d.health().Cause == v1alpha3.NodeNoPodNetwork:
 		return notice{Reason: v1alpha3.ReasonNoPodNetwork, Message: "the node has joined and lacks only a pod network; install a CNI plugin in the cluster, or see why its pod does not start on this node"}
 	}
 	return notice{Reason: v1alpha3.ReasonNodeNotReady, Message: "the node is not Ready: " + strings.TrimSuffix(excerpt.Head(cmp.Or(c.Message, "kubelet has not reported yet"), 400), ".")}
@@ -220,12 +229,12 @@ func (d *decision) upToDate(summary notice) notice {
 	if s.Applied == nil {
 		return notice{Reason: v1alpha3.ReasonNotJoined}
 	}
-	if s.Disruption.IsPlanned() || d.machine.IsLeaving() || d.isLeftAlone() {
+	if s.Disruption.IsPlanned() || d.machine.IsLeaving() || s.Drained != nil || d.isLeftAlone() {
 		return summary
 	}
 	done := s.Applied.Operations
 	counterIsRaised := asked.RebootCounter > done.RebootCounter || asked.RepaveCounter > done.RepaveCounter || asked.RenewCounter > done.RenewCounter
-	if s.SettingsVersion != s.ObservedSettingsVersion || counterIsRaised || s.Applied.Unfinished != "" {
+	if s.SettingsVersion != s.ObservedSettingsVersion || counterIsRaised || s.Applied.Unfinished != "" || d.Move != nil {
 		v := cmp.Or(d.blockedBy, d.activity())
 		v.Reason = cmp.Or(v.Reason, v1alpha3.Reason(v1alpha3.PhaseUpdating))
 		return v

@@ -12,6 +12,7 @@ import (
 	"unbounded-kube.io/machina/internal/goal"
 	"unbounded-kube.io/machina/internal/provision"
 	"unbounded-kube.io/machina/internal/reconcile/disruption"
+	"unbounded-kube.io/machina/internal/reconcile/health"
 	"unbounded-kube.io/machina/internal/reconcile/nodes"
 )
 
@@ -26,7 +27,7 @@ func (d *decision) keepSteady() {
 	}
 	// A repair would start kubelet, and so finish a change or register a Node that nobody has asked for.
 	unwantedNode := d.node == nil && failure.ReasonOf(d.Problem, "") == v1alpha3.ReasonGoalMissing
-	if d.status.Applied.Unfinished != "" || unwantedNode {
+	if d.status.Applied.Unfinished != "" || unwantedNode || d.node == nil && d.machine.IsLeaving() {
 		d.runEvery(interval, provision.Inspect{})
 		return
 	}
@@ -45,14 +46,6 @@ func (d *decision) runEvery(interval time.Duration, op provision.Operation) {
 	} else {
 		d.wake(due)
 	}
-}
-
-// offerToPools marks a node that has just lost its spec. One that an earlier release left like that stays as it is.
-func (d *decision) offerToPools() {
-	s := d.status
-	isNews := d.before.ObservedGeneration != d.machine.Generation || d.before.Applied == nil
-	isFree := s.Applied != nil && s.Pool == "" && d.machine.Spec.Kubernetes == nil
-	s.Membership.Offered = isFree && (isNews || s.Membership.Offered)
 }
 
 // assumeHooksRan is for a host whose record does not say which did.
@@ -81,7 +74,9 @@ func (d *decision) followNode() {
 	switch {
 	case applied == nil:
 	case nodes.IsReady(d.node):
-		applied.Joining, applied.NodeMissingSince, d.status.Membership.Remedy = "", nil, nil
+		if applied.Joining, applied.NodeMissingSince = "", nil; d.health().State == health.Well {
+			d.status.Membership.Remedy = nil
+		}
 	case d.node != nil:
 		if applied.NodeMissingSince = nil; applied.Joining != "" {
 			applied.Joining = v1alpha3.JoinStarting
@@ -138,7 +133,7 @@ func (d *decision) clearRollBack() {
 	}
 	goalChanged := (d.Goal != nil || wasOfAMove && d.Move != nil) && !d.Goal.Is(back.Settings, back.NodeIP) && !d.Move.Is(back.Settings, back.NodeIP)
 	retried := back.Retry != "" && back.Retry != retry && d.machine.Annotations[v1alpha3.RetryAnnotation] != ""
-	outageIsOver := back.Fault == v1alpha3.FaultOutage && nodes.IsReady(d.node)
+	outageIsOver := back.Fault == v1alpha3.FaultOutage && d.health().Works()
 	worksAfterAll := s.Applied.Unfinished == "" && s.Applied.Settings == back.Settings && s.Applied.NodeIP == back.NodeIP
 	if back.Retry = retry; goalChanged || retried || outageIsOver || worksAfterAll {
 		s.RolledBack = nil

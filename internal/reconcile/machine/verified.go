@@ -58,7 +58,8 @@ func (d *decision) planProof(engineAsks bool) {
 	if s.Applied == nil || s.Verification == nil || !nodes.IsReady(d.node) || d.verifySpec().Skip {
 		return
 	}
-	if engineAsks || s.Disruption == nil && !d.machine.IsLeaving() && d.isProofDue() {
+	isUnchecked := d.machine.IsOutOfService() && !d.memory.engine.Checked
+	if engineAsks || !s.Disruption.Disturbs() && !isUnchecked && d.isProofDue() {
 		d.prove = new(d.proofRequest())
 	}
 }
@@ -68,6 +69,7 @@ func (d *decision) isProofDue() bool {
 	switch {
 	case v.IsPending() || v.Inputs != d.verifyInputs():
 		return true
+	case d.status.Drained != nil && !v.HasPassed():
 	case v.Reason == v1alpha3.ReasonPodRefused:
 		interval = d.config.Requeue.Ready
 	case !v.HasFailed():

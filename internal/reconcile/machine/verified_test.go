@@ -41,6 +41,7 @@ func (w *world) finishProof(s *site) {
 		outcome = verify.Outcome{Result: v1alpha3.VerificationUnknown, Reason: v1alpha3.ReasonPodRefused, Message: "admission says no"}
 	case s.reports() && !s.podsFail && s.running.Release.SandboxImage != missingImage:
 		outcome, s.provenWith = verify.Outcome{Result: v1alpha3.VerificationPassed, Reason: v1alpha3.ReasonPodStarted}, s.running
+		s.owesPod = false
 	case w.now.Sub(s.proofBegan) >= s.proof.Request.Timeout:
 		outcome = verify.Outcome{Result: v1alpha3.VerificationFailed, Reason: v1alpha3.ReasonPodDoesNotStart, Message: "no sandbox"}
 	default:
@@ -144,16 +145,19 @@ func TestAHostOnWhichNoPodStartsIsDegradedAndBlamesNoChange(t *testing.T) {
 	}
 }
 
-func TestAPodThatIsRefusedOrSkippedHoldsNothing(t *testing.T) {
-	w := joined(t, 2, 1)
+func TestAPodThatIsRefusedHoldsOnlyADrainedNodeAndOneThatIsSkippedNothing(t *testing.T) {
+	w := joined(t, 2, 2)
 	refused, skipped := w.sites[0], w.sites[1]
 	w.forgetCounts()
 	refused.podRefused = true
 	skipped.edit(func(m *v1alpha3.Machine) { m.Spec.Kubernetes.Verify.Skip = true })
-	w.setVersion(newVersion)
+	w.editGoal(func(k *v1alpha3.KubernetesSpec) { k.MaxPods = 9 })
 	w.settle()
-	w.says(refused, "PodRefused", "admission says no")
 	w.isVerified(refused, metav1.ConditionUnknown, v1alpha3.PhaseReady)
+
+	w.setVersion(newVersion)
+	w.settle(skipped)
+	w.staysCordoned(refused, "PodRefused", "admission says no", "stays cordoned")
 	if w.isVerified(skipped, metav1.ConditionUnknown, v1alpha3.PhaseReady); skipped.pods > 0 {
 		t.Error("a pod was started in spite of verify.skip")
 	}
@@ -161,10 +165,10 @@ func TestAPodThatIsRefusedOrSkippedHoldsNothing(t *testing.T) {
 	w.forgetCounts()
 	refused.podRefused = false
 	skipped.edit(func(m *v1alpha3.Machine) { m.Spec.Kubernetes.Verify.Skip = false })
-	w.runFor(time.Hour)
+	w.runFor(2 * time.Minute)
 	for _, s := range w.sites {
 		w.isVerified(s, metav1.ConditionTrue, v1alpha3.PhaseReady)
-		w.suffered(s, harm{})
+		w.isFree(s)
 	}
 }
 
@@ -177,6 +181,7 @@ func TestASurgeKeepsTheOldMemberUntilAPodHasStartedOnTheNew(t *testing.T) {
 		p.Strategy = v1alpha3.Strategy{MaxUnavailable: new(intstr.FromInt32(0)), MaxSurge: new(intstr.FromInt32(1))}
 	})
 	w.setPauseImage(missingImage)
+	w.setVersion("v1.34.1")
 	w.runFor(time.Hour)
 	tried := 0
 	for _, s := range w.sites {

@@ -19,8 +19,9 @@ import (
 	"unbounded-kube.io/machina/internal/cluster"
 	"unbounded-kube.io/machina/internal/config"
 	"unbounded-kube.io/machina/internal/goal"
-	"unbounded-kube.io/machina/internal/reconcile/budget"
+	"unbounded-kube.io/machina/internal/migrate"
 	"unbounded-kube.io/machina/internal/reconcile/drain"
+	"unbounded-kube.io/machina/internal/reconcile/gate"
 	"unbounded-kube.io/machina/internal/reconcile/nodes"
 	"unbounded-kube.io/machina/internal/reconcile/operation"
 	"unbounded-kube.io/machina/internal/reconcile/pool"
@@ -34,22 +35,22 @@ const (
 	nodeGrace = 40 * time.Second
 )
 
-// world is a model of a cluster and its hosts, with a clock of its own, around the real decisions and the real budget.
+// world is a model of a cluster and its hosts, with a clock of its own, around the real decisions and the real gate.
 // As in a controller, a Machine is looked at only when something wakes it.
 type world struct {
 	*testing.T
-	now       time.Time
-	config    config.Config
-	budget    *budget.Budget
-	pool      *v1alpha3.MachinePool // nil if the Machines have specs of their own
-	sites     []*site
-	link      v1alpha3.Link
-	sources   cluster.Sources
-	onlyJoins bool
-	nodeUIDs  int
+	now             time.Time
+	config          config.Config
+	fleet           *gate.Fleet
+	pool            *v1alpha3.MachinePool // nil if the Machines have specs of their own
+	sites           []*site
+	link            v1alpha3.Link
+	sources         cluster.Sources
+	onlyJoins       bool
+	nodeUIDs        int
+	leaderlessUntil time.Time
 
 	operations    []*v1alpha3.MachineOperation
-	turns         *operation.Turns
 	operationUIDs int
 }
 
@@ -59,7 +60,8 @@ type site struct {
 	name    string
 	machine *v1alpha3.Machine // nil once it is gone
 	node    *corev1.Node
-	heardAt time.Time
+	// heardAt is when kubelet last reported, and wellAt when the node last worked.
+	heardAt, wellAt time.Time
 	// hasPod says that a workload runs there. evictions and cordons count what was done to it.
 	hasPod             bool
 	evictions, cordons int
@@ -130,22 +132,21 @@ func (w *world) restartController() {
 	wake := func(name string) {
 		w.sites[slices.IndexFunc(w.sites, func(s *site) bool { return s.name == name })].woken = true
 	}
-	w.budget, w.turns = budget.New(wake), operation.NewTurns(wake)
+	w.fleet = gate.NewFleet(wake)
 	for _, s := range w.sites {
 		if s.task, s.proof, s.woken, s.wakeAt = nil, nil, true, (time.Time{}); s.machine != nil {
-			if s.memory = (memory{uid: s.machine.UID}); s.machine.Status.Host != nil {
+			if s.memory = (memory{uid: s.machine.UID, watchedSince: w.now}); s.machine.Status.Host != nil {
 				s.memory.inspectedAt = w.now
 			}
 			o := w.observe(s)
-			w.turns.Observe(s.name, &s.machine.Status, nil)
-			w.budget.Observe(s.name, o.budgetEntry(), nil)
+			w.fleet.Observe(o.fleetEntry(), nil)
 		}
 	}
 }
 
 func (w *world) observe(s *site) observation {
 	o := observation{
-		now: w.now, config: &w.config, defaults: w.defaults(), machine: migrated(s.machine), node: s.node,
+		now: w.now, config: &w.config, defaults: w.defaults(), machine: migrate.Machine(s.machine), node: s.node,
 		task: s.task, proof: s.proof, memory: s.memory, secrets: s.secrets, onlyJoins: w.onlyJoins,
 	}
 	if poolNameOf(s.machine, s.task) != "" {
@@ -153,9 +154,9 @@ func (w *world) observe(s *site) observation {
 	}
 	o.operations = map[string]operation.View{}
 	for _, op := range w.operations {
-		o.operations[operation.IDOf(op)] = w.view(op)
+		o.operations[op.Status.ID] = w.view(op)
 	}
-	o.budget = w.budget.Usage(budget.PoolOf(s.machine, s.node))
+	o.fleet = w.fleet.View(gate.PoolOf(s.machine, s.node))
 	return o
 }
 
@@ -175,18 +176,19 @@ func (w *world) reconcile(s *site, loseWrites bool) {
 		p = decide(o)
 	}
 	w.checkPlan(s, o, p)
-	if p.reserve != nil && !w.budget.Reserve(*p.reserve, p.entry) || p.turn != nil && !w.turns.Reserve(s.name, *p.turn, &p.machine.Status) {
+	if p.reserve != nil && !w.fleet.Reserve(*p.reserve, p.entry) {
 		w.Fatalf("%s asked for a place that it was told is free, and was refused", s.name)
 	}
 	s.cancelled = s.cancelled || p.cancel
 	if p.patchedNode != nil {
-		if p.patchedNode.Spec.Unschedulable && !s.node.Spec.Unschedulable {
+		if p.patchedNode.Spec.Unschedulable && !s.node.Spec.Unschedulable && !nodes.HasTaint(s.node, v1alpha3.HoldTaint) {
 			s.cordons++
 		}
+		w.checkPatch(s, p)
 		s.node, s.woken = p.patchedNode, true
 	}
 	if p.deleteNode {
-		s.node, s.woken = nil, true
+		s.deleteNode()
 	}
 	if loseWrites {
 		s.woken = true
@@ -198,15 +200,16 @@ func (w *world) reconcile(s *site, loseWrites bool) {
 func (w *world) store(s *site, p plan) {
 	s.woken = s.woken || !reflect.DeepEqual(s.machine, p.machine)
 	s.machine, s.memory, s.wakeAt = p.machine, p.memory, p.wakeAt
+	if s.record == nil && !p.holdsHost() {
+		s.owesPod, s.owesHooks = false, false // it joins as a new host, if at all
+	}
 	s.memory.state = stateOf(&s.machine.Status)
 	for _, e := range p.events {
 		s.events = append(s.events, string(e.Reason)+": "+e.Message)
 	}
-	w.turns.Observe(s.name, &p.machine.Status, p.awaitsTurns)
-	w.budget.Observe(s.name, p.entry, p.waiting)
+	w.fleet.Observe(p.entry, p.waiting)
 	if p.isGone() {
 		s.machine, s.task = nil, nil
-		w.turns.Observe(s.name, &v1alpha3.MachineStatus{}, nil)
 		return
 	}
 	if p.evict != nil {
@@ -230,7 +233,7 @@ func (w *world) store(s *site, p plan) {
 // finishOperation ends the running operation. With cut, the host carries it out and the answer is lost.
 func (w *world) finishOperation(s *site, cut bool) {
 	t := s.task
-	if t == nil || t.Done {
+	if t == nil || t.Done || w.awaitsScript(s) && !cut {
 		return
 	}
 	t.Done, s.woken = true, true
@@ -254,12 +257,16 @@ func (w *world) finishOperation(s *site, cut bool) {
 // heartbeat is kubelet reporting, or the cluster noticing that it does not. A pod comes to any node that will have it.
 func (w *world) heartbeat(s *site) {
 	w.runGuard(s)
+	s.booting = w.now.Before(s.bootsAt)
 	was := s.node
 	if s.node = was.DeepCopy(); was == nil && s.reports() && s.mustRegister {
 		w.nodeUIDs++
 		s.node = &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: s.name, UID: types.UID(fmt.Sprint(w.nodeUIDs))}}
 		if s.record != nil && s.record.Adopted == nil {
 			s.node.Spec.ProviderID = v1alpha3.ProviderIDPrefix + s.name
+		}
+		for _, taint := range s.registersWith() {
+			s.node.Spec.Taints = append(s.node.Spec.Taints, v1alpha3.ParseTaint(taint))
 		}
 	}
 	c := nodes.ReadyCondition(s.node)
@@ -283,10 +290,33 @@ func (w *world) heartbeat(s *site) {
 		c.Type, c.Status, c.LastTransitionTime = corev1.NodeReady, status, metav1.NewTime(w.now)
 	}
 	s.node.Status.Conditions = []corev1.NodeCondition{c}
-	if !reflect.DeepEqual(was, s.node) {
+	if status == corev1.ConditionTrue && !s.podsFail && s.running.Release.SandboxImage != missingImage {
+		s.wellAt = w.now
+	}
+	w.schedule(s)
+	if !reflect.DeepEqual(was, s.node) && w.hasLeader() {
 		w.reconcile(s, false)
 	}
-	s.hasPod = s.hasPod || nodes.IsReady(s.node) && s.reports() && !s.node.Spec.Unschedulable
+}
+
+// schedule puts a pod on any node that will have it.
+func (w *world) schedule(s *site) {
+	if s.hasPod || !nodes.IsReady(s.node) || !s.reports() || s.node.Spec.Unschedulable || len(s.node.Spec.Taints) > 0 {
+		return
+	}
+	w.checkMayHavePods(s)
+	s.hasPod = true
+}
+
+func (w *world) hasLeader() bool { return !w.now.Before(w.leaderlessUntil) }
+
+// handOver has a second controller take the lease, once that has run out. What the first had sent is carried out, and never answered.
+func (w *world) handOver() {
+	for _, s := range w.sites {
+		w.finishOperation(s, true)
+	}
+	w.restartController()
+	w.leaderlessUntil = w.now.Add(15 * time.Second)
 }
 
 func (w *world) reconcilePool() {
@@ -314,19 +344,19 @@ func (s *site) isDue(now time.Time) bool {
 
 // step lets one thing happen to each site, and reports whether anything did.
 func (w *world) step() (busy bool) {
-	if slices.ContainsFunc(w.sites, func(s *site) bool { return s.isDue(w.now) }) || w.now.Unix()%60 < 10 && w.pool != nil && w.pool.Spec.Strategy.MaxSurge != nil {
+	if slices.ContainsFunc(w.sites, func(s *site) bool { return s.isDue(w.now) }) || w.now.Unix()%60 < 10 {
 		w.reconcilePool()
 	}
 	w.reconcileOperations()
 	for _, s := range w.sites {
 		switch {
-		case s.isDue(w.now):
+		case s.isDue(w.now) && w.hasLeader():
 			w.reconcile(s, false)
-		case s.task != nil && !s.task.Done:
+		case s.task != nil && !s.task.Done && !w.awaitsScript(s):
 			w.finishOperation(s, false)
 		default:
 			w.heartbeat(s)
-			if w.finishProof(s); !s.woken {
+			if w.finishProof(s); !s.woken || !w.hasLeader() {
 				continue
 			}
 		}
@@ -356,7 +386,7 @@ func (w *world) runUntil(limit time.Duration, holds func() bool) bool {
 func (w *world) nextMoment() time.Time {
 	next := w.now.Add(10 * time.Second)
 	for _, s := range w.sites {
-		if s.machine != nil && !s.wakeAt.IsZero() && s.wakeAt.Before(next) {
+		if s.machine != nil && s.wakeAt.After(w.now) && s.wakeAt.Before(next) {
 			next = s.wakeAt
 		}
 	}
@@ -392,7 +422,7 @@ func (w *world) isSettled(s *site) bool {
 		return s.record == nil
 	}
 	st := m.Status
-	if s.woken || s.task != nil || st.Phase != v1alpha3.PhaseReady || st.Verification.IsPending() || st.Failure != nil || st.RolledBack != nil || !s.hasPod || nodes.IsMarked(s.node) {
+	if s.woken || s.task != nil || st.Phase != v1alpha3.PhaseReady || st.Verification.IsPending() || st.Failure != nil || st.RolledBack != nil || nodes.IsMarked(s.node) || st.Disruption != nil || !s.hasPod && len(s.node.Spec.Taints) == 0 {
 		return false
 	}
 	g := goal.For(m, w.pool, w.defaults()).Goal
@@ -424,7 +454,7 @@ func (s *site) replaceStatus(status v1alpha3.MachineStatus) {
 	s.machine.Status, s.woken = *status.DeepCopy(), true
 }
 
-func (s *site) deleteNode() { s.node, s.hasPod, s.woken = nil, false, true }
+func (s *site) deleteNode() { s.node, s.hasPod, s.woken, s.wellAt = nil, false, true, time.Time{} }
 
 func (w *world) editPool(change func(*v1alpha3.MachinePoolSpec)) {
 	w.pool = w.pool.DeepCopy()
@@ -455,9 +485,9 @@ func (w *world) String() string {
 	var text strings.Builder
 	for _, s := range w.sites {
 		if m := s.machine; m != nil && !w.isSettled(s) {
-			state, _ := json.Marshal(v1alpha3.MachineStatus{Applied: m.Status.Applied, Disruption: m.Status.Disruption, Membership: m.Status.Membership})
+			state, _ := json.Marshal(v1alpha3.MachineStatus{Applied: m.Status.Applied, Disruption: m.Status.Disruption, Drained: m.Status.Drained, Verification: m.Status.Verification, Waiting: m.Status.Waiting, Runs: m.Status.Runs, Membership: m.Status.Membership})
 			fmt.Fprintf(&text, "%s is %s, with its node %s: %s\n  %s\n  faults %+v\n  record %+v\n  events %.60q\n",
-				s.name, m.Status.Phase, nodes.Health(s.node), m.Status.Message, state, s.faults, s.record, s.events[max(0, len(s.events)-6):])
+				s.name, m.Status.Phase, nodes.ReadyCondition(s.node).Status, m.Status.Message, state, s.faults, s.record, s.events[max(0, len(s.events)-6):])
 		}
 	}
 	return text.String()

@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
-	"unbounded-kube.io/machina/internal/reconcile/disruption"
+	"unbounded-kube.io/machina/internal/failure"
 	"unbounded-kube.io/machina/internal/reconcile/pool"
 	"unbounded-kube.io/machina/internal/reconcile/runner"
 )
@@ -98,7 +98,7 @@ func isDispensable(was v1alpha3.MachineStatus, p *plan) bool {
 	}
 	now.Phase, now.Step, now.Transfer, now.Message, now.Conditions = was.Phase, was.Step, was.Transfer, was.Message, was.Conditions
 	now.Host, now.SSH.Inputs, now.KubernetesVersion = was.Host, was.SSH.Inputs, was.KubernetesVersion
-	now.SettingsVersion, now.GoalSource = was.SettingsVersion, was.GoalSource
+	now.SettingsVersion, now.GoalSource, now.Waiting = was.SettingsVersion, was.GoalSource, was.Waiting
 	if isJoining {
 		now.ObservedGeneration = was.ObservedGeneration
 	}
@@ -110,7 +110,7 @@ func isDispensable(was v1alpha3.MachineStatus, p *plan) bool {
 
 // onlyAnotherRetry reports whether a host is as unreachable as it was. A pool counts its members' first attempts.
 func onlyAnotherRetry(was, now v1alpha3.MachineStatus) bool {
-	if now.Failure == nil || !disruption.IsOutOfReach(now.Failure.Reason) || was.NextAttemptTime == nil || now.NextAttemptTime == nil {
+	if now.Failure == nil || !failure.IsOutOfReach(now.Failure.Reason) || was.NextAttemptTime == nil || now.NextAttemptTime == nil {
 		return false
 	}
 	if was.Pool != "" && was.Attempts < pool.UnreachableTries {

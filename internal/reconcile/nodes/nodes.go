@@ -1,4 +1,4 @@
-// Package nodes reads how a Node is doing. Every function takes nil for a Node that does not exist.
+// Package nodes reads what a Node says. Every function takes nil for a Node that does not exist.
 package nodes
 
 import (
@@ -22,37 +22,38 @@ func ReadyCondition(node *corev1.Node) corev1.NodeCondition {
 	return corev1.NodeCondition{}
 }
 
-// Health sums up the Ready condition.
-func Health(node *corev1.Node) v1alpha3.NodeHealth {
-	switch c := ReadyCondition(node); {
-	case node == nil:
-		return v1alpha3.NodeMissing
-	case c.Status == corev1.ConditionTrue:
-		return v1alpha3.NodeReady
-	case c.Status != corev1.ConditionFalse:
-		return v1alpha3.NodeUnreachable
-	case strings.HasPrefix(c.Message, "container runtime network not ready"): // kubelet lists several causes in brackets
-		return v1alpha3.NodeNoPodNetwork
-	}
-	return v1alpha3.NodeNotReady
-}
-
 // IsReady reports whether the Node is Ready.
-func IsReady(node *corev1.Node) bool { return Health(node) == v1alpha3.NodeReady }
+func IsReady(node *corev1.Node) bool { return ReadyCondition(node).Status == corev1.ConditionTrue }
 
 // IsLive reports whether kubelet is reporting, whatever it says.
 func IsLive(node *corev1.Node) bool {
-	return node != nil && Health(node) != v1alpha3.NodeUnreachable
+	return IsReady(node) || ReadyCondition(node).Status == corev1.ConditionFalse
 }
 
 // IsMarked reports whether machina has marked the Node as one that it is changing.
 func IsMarked(node *corev1.Node) bool {
-	return node != nil && (node.Annotations[v1alpha3.DisruptionAnnotation] != "" || IsCordonedByMachina(node))
+	return node != nil && node.Annotations[v1alpha3.DisruptionAnnotation] != ""
+}
+
+// IsHeld reports whether machina keeps pods off the Node.
+func IsHeld(node *corev1.Node) bool {
+	return node != nil && (node.Annotations[v1alpha3.CordonedAnnotation] != "" || HasTaint(node, v1alpha3.HoldTaint))
+}
+
+// HasTaint takes an entry of registerWithTaints.
+func HasTaint(node *corev1.Node, text string) bool {
+	taint := v1alpha3.ParseTaint(text)
+	return node != nil && slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.MatchTaint(&taint) && t.Value == taint.Value })
 }
 
 // IsCordonedByMachina reports whether the Node's cordon is machina's to lift.
 func IsCordonedByMachina(node *corev1.Node) bool {
-	return node != nil && node.Annotations[v1alpha3.CordonedAnnotation] != ""
+	return node != nil && node.Annotations[v1alpha3.CordonedAnnotation] == "true"
+}
+
+// IsCordonedByOthers reports whether the Node has a cordon that is not machina's to lift.
+func IsCordonedByOthers(node *corev1.Node) bool {
+	return node != nil && node.Spec.Unschedulable && !IsCordonedByMachina(node)
 }
 
 // BootID is the boot from which kubelet last reported.

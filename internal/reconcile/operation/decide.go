@@ -31,7 +31,6 @@ type Decision struct {
 func Decide(v View, machines []v1alpha3.Machine, now time.Time) Decision {
 	d := &decision{View: v, machines: machines, now: metav1.NewTime(now.Truncate(time.Second))}
 	d.status = v.Status.DeepCopy()
-	d.status.ID = IDOf(v.MachineOperation)
 	switch how, hadEnded := annotated(v.MachineOperation, v1alpha3.EndedAnnotation); {
 	case d.status.CompletionTime != nil:
 	case hadEnded && d.status.StartTime == nil:
@@ -61,6 +60,7 @@ func (d *decision) start() {
 		d.status.Message = "waiting for the host of " + d.machines[i].Name + " to be inspected, since the operation may apply to it"
 		return
 	}
+	d.status.ID = d.ID()
 	chosen, err := Choose(&d.Spec, d.machines)
 	if err != nil {
 		d.end(false, err.Error())
@@ -124,7 +124,7 @@ func (d *decision) count() {
 		m := &d.machines[i]
 		switch run := m.Status.RunOf(s.ID); {
 		case run == nil:
-		case IsActive(&m.Status, run):
+		case m.Status.IsActive(run):
 			active = append(active, m)
 		case run.State == v1alpha3.RunPending:
 			pending = append(pending, m)
@@ -141,7 +141,7 @@ func (d *decision) count() {
 	s.Skipped = max(0, s.Total-s.Succeeded-s.Failed-int32(len(active)+len(pending)))
 	switch hasStopped := s.Failed > d.Spec.MaxFailures; {
 	case len(active) > 0:
-		s.Message = "running on " + describe(active, workOf)
+		s.Message = "running on " + describe(active)
 	case hasStopped && failed != nil:
 		d.end(false, fmt.Sprintf("stopped at %s, with %d not begun: %s", failed[0].Name, len(pending), failed[0].Status.RunOf(s.ID).Message))
 	case hasStopped:
@@ -151,26 +151,18 @@ func (d *decision) count() {
 	case d.Spec.Paused:
 		s.Message = "paused; unset spec.paused to continue"
 	default:
-		s.Message = cmp.Or(d.Problem, "waiting to start on "+describe(pending, func(s *v1alpha3.MachineStatus) string { return s.Message }))
+		s.Message = cmp.Or(d.Problem, "waiting to start on "+describe(pending))
 	}
-}
-
-// workOf leaves out the message of a Machine whose script runs without a drain, since that is about something else.
-func workOf(s *v1alpha3.MachineStatus) string {
-	if s.Disruption == nil && s.Failure == nil && s.Step == "" {
-		return ""
-	}
-	return s.Message
 }
 
 // describe gives the message of the first Machine that has one.
-func describe(machines []*v1alpha3.Machine, message func(*v1alpha3.MachineStatus) string) string {
-	m := machines[max(0, slices.IndexFunc(machines, func(m *v1alpha3.Machine) bool { return message(&m.Status) != "" }))]
+func describe(machines []*v1alpha3.Machine) string {
+	m := machines[max(0, slices.IndexFunc(machines, func(m *v1alpha3.Machine) bool { return m.Status.Message != "" }))]
 	text := m.Name
 	if len(machines) > 1 {
 		text += fmt.Sprintf(" (of %d)", len(machines))
 	}
-	text = strings.TrimSuffix(text+": "+excerpt.Head(message(&m.Status), 400), ": ")
+	text = strings.TrimSuffix(text+": "+excerpt.Head(m.Status.Message, 400), ": ")
 	if m.Status.Failure != nil && m.Status.Disruption == nil {
 		text += "; to continue without it, run machina service stop " + m.Name
 	}

@@ -71,11 +71,14 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	if err := r.client.Get(ctx, req.NamespacedName, op); err != nil || op.DeletionTimestamp != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
-	err := r.annotate(ctx, op)
+	view, err := Read(ctx, r.client, op)
+	if err == nil {
+		err = r.annotate(ctx, view)
+	}
 	if err == nil && op.Status.CompletionTime != nil {
 		return ctrl.Result{}, nil
 	} else if err == nil {
-		err = r.pass(ctx, op)
+		err = r.pass(ctx, view)
 	}
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) || errors.Is(err, errCacheIsBehind) {
 		return ctrl.Result{RequeueAfter: batching}, nil
@@ -85,7 +88,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 
 var errCacheIsBehind = errors.New("the cache does not show every Machine's part yet")
 
-func (r *reconciler) pass(ctx context.Context, op *v1alpha3.MachineOperation) error {
+func (r *reconciler) pass(ctx context.Context, view View) error {
 	var machines v1alpha3.MachineList
 	if err := r.client.List(ctx, &machines, client.UnsafeDisableDeepCopy); err != nil {
 		return err
@@ -95,11 +98,7 @@ func (r *reconciler) pass(ctx context.Context, op *v1alpha3.MachineOperation) er
 	}
 	clear(r.written)
 	slices.SortFunc(machines.Items, func(a, b v1alpha3.Machine) int { return cmp.Compare(a.Name, b.Name) })
-	view, err := Read(ctx, r.client, op)
-	if err != nil {
-		return err
-	}
-	d := Decide(view, machines.Items, time.Now())
+	op, d := view.MachineOperation, Decide(view, machines.Items, time.Now())
 	if err := r.assign(ctx, d.Assign); err != nil || equality.Semantic.DeepEqual(d.Status, op.Status) {
 		return err
 	}
@@ -124,9 +123,11 @@ func (r *reconciler) assign(ctx context.Context, machines []*v1alpha3.Machine) e
 }
 
 // annotate keeps outside status what a restore must not lose.
-func (r *reconciler) annotate(ctx context.Context, op *v1alpha3.MachineOperation) error {
-	before := op.DeepCopy()
-	metav1.SetMetaDataAnnotation(&op.ObjectMeta, v1alpha3.StartedAnnotation, op.Name+"/"+IDOf(op))
+func (r *reconciler) annotate(ctx context.Context, view View) error {
+	op, before := view.MachineOperation, view.DeepCopy()
+	if view.Problem == "" {
+		metav1.SetMetaDataAnnotation(&op.ObjectMeta, v1alpha3.StartedAnnotation, op.Name+"/"+view.ID())
+	}
 	if len(op.Status.Conditions) > 0 {
 		metav1.SetMetaDataAnnotation(&op.ObjectMeta, v1alpha3.EndedAnnotation, op.Name+"/"+op.Status.Conditions[0].Type)
 	}

@@ -18,7 +18,6 @@ type View struct {
 	*v1alpha3.MachineOperation
 	// Script is empty if there is none, or if Problem says why it is not to be had.
 	Script, Problem string
-	Tally           Tally
 }
 
 // Read finds an operation's script.
@@ -45,28 +44,21 @@ func Read(ctx context.Context, c client.Reader, op *v1alpha3.MachineOperation) (
 	return v, err
 }
 
-// Request is what its Machines ask for a turn with.
-func (v View) Request() Request {
-	return Request{ID: IDOf(v.MachineOperation), Drain: v.Spec.Drains(), MaxFailures: int(v.Spec.MaxFailures)}
-}
-
-// IsOpen reports whether Machines that have not begun may still do so, in turn. It is false for the zero View.
+// IsOpen reports whether it has started and not ended. It is false for the zero View.
 func (v View) IsOpen() bool {
-	if v.MachineOperation == nil || v.Status.StartTime == nil || v.Status.CompletionTime != nil {
-		return false
-	}
-	return !v.Spec.Paused && v.Problem == "" && !v.Tally.HasStopped(v.Request()) && v.Status.Failed <= v.Spec.MaxFailures
+	return v.MachineOperation != nil && v.Status.StartTime != nil && v.Status.CompletionTime == nil
 }
 
-// IDOf is the same after a restore from backup, and another for an operation that is created anew under the same name.
-func IDOf(op *v1alpha3.MachineOperation) string {
-	if op.Status.ID != "" {
-		return op.Status.ID
+// ID is what hosts know an operation by. It follows from the name and the work, so one that is deleted and made again
+// the same, as a restore or a sync from git does, runs nothing twice.
+func (v View) ID() string {
+	if v.Status.ID != "" {
+		return v.Status.ID
 	}
-	if id, ok := annotated(op, v1alpha3.StartedAnnotation); ok && plainID.MatchString(id) {
+	if id, ok := annotated(v.MachineOperation, v1alpha3.StartedAnnotation); ok && plainID.MatchString(id) {
 		return id
 	}
-	return goal.Digest(op.UID)
+	return goal.Digest([]string{v.Name, v.Script, string(v.Spec.Reboot)})
 }
 
 var plainID = regexp.MustCompile(`^[0-9a-f]{16}$`)

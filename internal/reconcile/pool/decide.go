@@ -12,7 +12,7 @@ import (
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/goal"
-	"unbounded-kube.io/machina/internal/reconcile/budget"
+	"unbounded-kube.io/machina/internal/reconcile/gate"
 	"unbounded-kube.io/machina/internal/reconcile/window"
 )
 
@@ -22,6 +22,8 @@ const (
 	surgeTries = 3
 	// newcomerGrace is how long a pool that spreads waits for new Machines to be probed.
 	newcomerGrace = 5 * time.Second
+	// placeKept is how long a pool waits to be scaled down before it replaces a member that was moved out.
+	placeKept = 5 * time.Minute
 )
 
 // Observation is all that a decision about a pool rests on.
@@ -42,11 +44,11 @@ func Moves(o Observation) []Move { return decide(o).moves }
 // Obstacle says what keeps a pool from being as declared that its members' own messages do not, if anything does.
 func Obstacle(o Observation) string {
 	d := decide(o)
-	switch v := d.upToDate(); v.reason {
+	switch v := d.upToDate(); v.Reason {
 	case v1alpha3.ReasonRolledBack, v1alpha3.ReasonPaused, v1alpha3.ReasonTooFewSpares:
-		return v.message
+		return v.Message
 	}
-	return d.filled().message
+	return d.filled().Message
 }
 
 // Move is a change to one Machine's standing.
@@ -60,11 +62,12 @@ type Move struct {
 // decision works out who should be a member. It does no I/O.
 type decision struct {
 	roster
-	pool *v1alpha3.MachinePool
-	now  time.Time
+	pool     *v1alpha3.MachinePool
+	now      time.Time
+	template string
 
 	desired int
-	limits  budget.Limits
+	limits  gate.Limits
 	moves   []Move
 	// halted says why the rollout has stopped.
 	halted string
@@ -78,12 +81,12 @@ type decision struct {
 
 func decide(o Observation) *decision {
 	pool := o.Pool
-	d := &decision{roster: newRoster(o), pool: pool, now: o.Now.Truncate(time.Second)}
+	d := &decision{roster: newRoster(o), pool: pool, now: o.Now.Truncate(time.Second), template: goal.TemplateHash(pool, o.Defaults.Sources)}
 	d.desired = d.matching
 	if pool.Spec.Replicas != nil {
 		d.desired = int(*pool.Spec.Replicas)
 	}
-	d.limits = budget.LimitsOf(pool, d.desired)
+	d.limits = gate.LimitsOf(pool, len(d.members))
 	d.halted, d.window = d.haltedBy(), window.At(pool.Spec.Template.Maintenance.Windows, o.Now)
 	d.wake(d.window.Opens)
 	switch {
@@ -131,7 +134,7 @@ func (d *decision) takeBack(o Observation, n int) {
 	for _, h := range slices.Clone(d.leaving) {
 		s := h.Status
 		unwanted := h.DeletionTimestamp != nil || h.Spec.Kubernetes != nil || s.Membership.SetAside != nil || marked(h.Machine)
-		if n <= 0 || unwanted || isBeingReset(s, o.Nodes[h.Name]) {
+		if n <= 0 || unwanted || s.IsBeingReset() || s.Applied == nil && o.Nodes[h.Name] == nil {
 			continue
 		}
 		n--
@@ -139,13 +142,6 @@ func (d *decision) takeBack(o Observation, n int) {
 		h.assess(goal.For(h.Machine, d.pool, o.Defaults), o.Nodes[h.Name])
 		d.leaving, d.members = without(d.leaving, h), append(d.members, h)
 	}
-}
-
-func isBeingReset(s v1alpha3.MachineStatus, node *corev1.Node) bool {
-	if s.Applied == nil && node == nil || s.Applied != nil && s.Applied.Unfinished == v1alpha3.HostReset {
-		return true
-	}
-	return s.Disruption != nil && s.Disruption.Kind == v1alpha3.DisruptionLeave && s.Disruption.Stage != v1alpha3.StageDraining
 }
 
 // dropUnwanted releases the members that cannot join, and those that are marked and would otherwise never go.
@@ -172,7 +168,6 @@ func (d *decision) shrink() {
 		}
 		return false
 	})
-	isSurge := d.desired > 0 && len(established)-d.desired <= d.limits.Surge && count(established, host.proves) > 0
 	for len(established) > d.desired {
 		var first map[string]bool
 		if d.limits.Surge > 0 {
@@ -184,7 +179,6 @@ func (d *decision) shrink() {
 		}
 		established = without(established, h)
 		d.release(h, "the pool has more members than replicas")
-		d.moves[len(d.moves)-1].Membership.Replaced = isSurge && h.stale && !marked(h.Machine)
 	}
 }
 
@@ -203,7 +197,10 @@ func (d *decision) grow() {
 		d.missing = max(0, d.desired-len(d.members)-len(d.spares))
 		return
 	}
-	short, surge := max(0, d.desired-len(d.members)), d.surgeRoom()
+	short, surge := max(0, d.desired-len(d.members)-len(d.vacated)), d.surgeRoom()
+	for _, since := range d.vacated {
+		d.wake(since.Add(placeKept))
+	}
 	if d.window.Closed {
 		surge = 0
 	}
@@ -223,7 +220,7 @@ func (d *decision) grow() {
 	for _, h := range picked {
 		standIn := short > 0 && standIns < len(d.away)
 		standIns++
-		d.moves = append(d.moves, Move{h.Machine, v1alpha3.Membership{Since: new(metav1.NewTime(d.now)), StandIn: standIn}, v1alpha3.ReasonClaimed, "claimed " + h.Name})
+		d.moves = append(d.moves, Move{h.Machine, v1alpha3.Membership{Since: new(metav1.NewTime(d.now)), StandIn: standIn, Protected: d.pool.Spec.DeletionProtection}, v1alpha3.ReasonClaimed, "claimed " + h.Name})
 		d.spares, d.members = without(d.spares, h), append(d.members, h)
 	}
 	d.missing = max(0, short-len(picked)-len(d.spares))
@@ -236,7 +233,7 @@ func (d *decision) remediate() {
 	if how == nil {
 		return
 	}
-	limit := max(1, budget.Scale(cmp.Or(how.MaxUnhealthy, new(intstr.FromString("40%"))), len(d.members), false))
+	limit := max(1, gate.Scale(cmp.Or(how.MaxUnhealthy, new(intstr.FromString("40%"))), len(d.members), false))
 	if d.tooManyUnhealthy = count(d.members, host.isUnhealthy) > limit; d.tooManyUnhealthy {
 		return
 	}
@@ -248,8 +245,8 @@ func (d *decision) remediate() {
 		}
 		membership, since := h.Status.Membership, h.unhealthySince
 		last := membership.Remedy
-		if last != nil && !last.Done && h.Status.Failure == nil {
-			continue // it waits for its turn
+		if last != nil && (!last.Done && h.Status.Failure == nil || last.Action == v1alpha3.RemedyReboot && h.Status.Disruption != nil) {
+			continue // it waits for its turn, or for the host to boot
 		} else if last != nil {
 			since = last.Since.Time
 		}
@@ -277,12 +274,12 @@ func (d *decision) release(h host, why string) {
 }
 
 func (d *decision) setMemberAside(h host, why string) {
-	aside := &v1alpha3.SetAside{Pool: d.pool.Name, Template: goal.TemplateHash(d.pool), Generation: h.Generation, Message: why}
+	aside := &v1alpha3.SetAside{Pool: d.pool.Name, Template: d.template, Generation: h.Generation, Message: why}
 	d.leave(h, aside, v1alpha3.ReasonSetAside, fmt.Sprintf("set %s aside: %s", h.Name, why))
 }
 
 func (d *decision) leave(h host, aside *v1alpha3.SetAside, reason v1alpha3.Reason, message string) {
 	d.moves = slices.DeleteFunc(d.moves, func(m Move) bool { return m.Machine == h.Machine })
-	d.moves = append(d.moves, Move{h.Machine, v1alpha3.Membership{Since: h.Status.Membership.Since, Leaving: true, SetAside: aside}, reason, message})
+	d.moves = append(d.moves, Move{h.Machine, v1alpha3.Membership{Since: h.Status.Membership.Since, Leaving: true, LeavingSince: new(metav1.NewTime(d.now)), SetAside: aside}, reason, message})
 	d.members, d.leaving = without(d.members, h), append(d.leaving, h)
 }

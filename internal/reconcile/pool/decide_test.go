@@ -239,8 +239,8 @@ func TestMembersWhoseResetHasNotBegunAreTakenBack(t *testing.T) {
 			r.settle()
 			*r.pool.Spec.Replicas = 0
 			r.expect("Released a0; Released a1; Released a2; Released a3")
-			r.get("a0").Status.Disruption = &v1alpha3.Disruption{Kind: v1alpha3.DisruptionLeave, Stage: v1alpha3.StageApplying}
-			r.get("a1").Status.Disruption = &v1alpha3.Disruption{Kind: v1alpha3.DisruptionLeave, Stage: v1alpha3.StageDraining}
+			r.get("a0").Status.Disruption = &v1alpha3.Disruption{Kind: v1alpha3.DisruptionLeave, Harm: v1alpha3.HarmWipe, Stage: v1alpha3.StageApplying}
+			r.get("a1").Status.Disruption = &v1alpha3.Disruption{Kind: v1alpha3.DisruptionLeave, Harm: v1alpha3.HarmWipe, Stage: v1alpha3.StageDraining}
 			r.get("a2").Annotations = map[string]string{v1alpha3.RemoveAnnotation: ""}
 			undo(r.pool)
 			r.expect("Claimed a1; Claimed a3")

@@ -8,6 +8,8 @@ import (
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/goal"
+	"unbounded-kube.io/machina/internal/migrate"
+	"unbounded-kube.io/machina/internal/reconcile/health"
 	"unbounded-kube.io/machina/internal/reconcile/nodes"
 )
 
@@ -22,10 +24,11 @@ type host struct {
 	matches bool
 	// ready says that its node is Ready and not being changed, and joining that it has not been Ready yet.
 	ready, joining bool
-	// stale says that it has joined with other settings than the template's.
-	stale    bool
-	upToDate bool
-	// unhealthySince is zero unless it has joined and its node is down, other than for lack of a pod network.
+	// behind says that it has other settings than the template's, and stale that it cannot get those under its pods.
+	behind, stale, upToDate bool
+	// cordoned says that it takes no pods, other than for a change that is under way.
+	cordoned bool
+	// unhealthySince is zero unless it has joined and its node is broken.
 	unhealthySince time.Time
 	// cannotJoin and rolledBack hold its message, if that is how it is.
 	cannotJoin, rolledBack string
@@ -44,6 +47,8 @@ type roster struct {
 	newest time.Time
 	// matching counts the Machines that could be members.
 	matching int
+	// vacated are the times at which members were moved out, whose places are still kept.
+	vacated []time.Time
 	// problem is what is wrong with the template.
 	problem error
 }
@@ -51,10 +56,10 @@ type roster struct {
 func newRoster(o Observation) roster {
 	var r roster
 	pool := o.Pool
-	template, selector := goal.TemplateHash(pool), goal.Selector(pool)
+	template, selector := goal.TemplateHash(pool, o.Defaults.Sources), goal.Selector(pool)
 	r.problem = goal.CheckTemplate(pool, o.Defaults)
 	for i := range o.Machines {
-		m := &o.Machines[i]
+		m := migrate.Machine(&o.Machines[i])
 		h := host{Machine: m, domain: m.Labels[pool.Spec.SpreadBy], matches: selector(m)}
 		aside := m.Status.Membership.SetAside
 		isAside := aside != nil && aside.Pool == pool.Name && aside.Template == template && aside.Generation == m.Generation
@@ -65,6 +70,11 @@ func newRoster(o Observation) roster {
 		case m.Status.Pool == pool.Name && m.IsLeaving():
 			r.leaving = append(r.leaving, h)
 		case m.Spec.Kubernetes != nil:
+			if out := m.Status.Membership.MovedOut; m.Status.Pool == pool.Name {
+				r.vacated = append(r.vacated, o.Now)
+			} else if out != nil && out.Pool == pool.Name && o.Now.Sub(out.Time.Time) < placeKept {
+				r.vacated = append(r.vacated, out.Time.Time)
+			}
 			continue
 		case m.IsOutOfService():
 			if m.Status.Pool == pool.Name {
@@ -113,8 +123,8 @@ func marked(m *v1alpha3.Machine) bool {
 
 // assess reads the member's Node and compares with the template itself, because its conditions may be behind.
 func (h *host) assess(declared goal.Declared, node *corev1.Node) {
-	s, g, health := h.Status, declared.Goal, nodes.Health(node)
-	h.joining = s.Applied == nil || s.Applied.Joining != "" && health != v1alpha3.NodeUnreachable
+	s, g, is := h.Status, declared.Goal, health.Of(node, &h.Status)
+	h.joining = s.Applied == nil || s.Applied.Joining != "" && is.Cause != v1alpha3.NodeUnreachable
 	triedAnotherGoal := g != nil && s.SettingsVersion != "" && s.SettingsVersion != g.Version()
 	if h.joining && (s.Applied == nil || node == nil) && s.Disruption == nil && h.hasFailedToJoin() && !triedAnotherGoal {
 		h.cannotJoin = s.Failure.Message
@@ -126,28 +136,23 @@ func (h *host) assess(declared goal.Declared, node *corev1.Node) {
 		h.joining = true // it is neither replaced nor remedied
 		return
 	}
-	h.ready = health == v1alpha3.NodeReady && s.Disruption == nil && !h.joining && !s.Verification.HasFailed()
-	if !health.IsWell() && !s.Disruption.IsPlanned() {
-		since := nodes.ReadyCondition(node).LastTransitionTime.Time
-		if missing := s.Applied.NodeMissingSince; missing != nil {
-			since = missing.Time
-		}
-		// A Node that is gone, and not yet known to be, starts no clock.
-		if !since.IsZero() {
-			h.unhealthySince = slices.MaxFunc([]time.Time{since, s.Applied.Time.Time}, time.Time.Compare)
-		}
+	isAtRest := !s.Disruption.Disturbs() && s.Drained == nil
+	h.ready, h.cordoned = is.State == health.Well && isAtRest && !h.joining, nodes.IsCordonedByOthers(node) || s.Drained != nil && s.Failure != nil
+	// A Node that is gone, and not yet known to be, starts no clock.
+	if is.IsBroken() && !s.Disruption.IsPlanned() && !is.Since.IsZero() {
+		h.unhealthySince = slices.MaxFunc([]time.Time{is.Since, s.Applied.Time.Time}, time.Time.Compare)
 	}
 	if g == nil {
 		// With a valid template, all that can be wrong is a change that takes a new join.
-		h.stale = declared.RepaveGoal != nil
+		h.behind, h.stale = declared.RepaveGoal != nil, declared.RepaveGoal != nil
 		return
 	}
-	h.stale = !goal.SameSpec(g.Settings, s.Applied.Settings)
-	h.upToDate = s.Disruption == nil && s.Applied.Unfinished == "" && s.ObservedSettingsVersion == g.Version()
+	h.upToDate = isAtRest && s.Applied.Unfinished == "" && s.ObservedSettingsVersion == g.Version() && !h.isUnproven()
 	if declared.Source != v1alpha3.SourcePool {
-		h.stale = false // it is updated in place, and says nothing about the template
-		return
+		return // it is updated in place, and says nothing about the template
 	}
+	h.behind = !goal.SameSpec(g.Settings, s.Applied.Settings)
+	h.stale = h.behind && g.TakesDrain(&s)
 	if back := s.RolledBack; back != nil && (back.Settings == g.Settings || declared.Move.Is(back.Settings, back.NodeIP)) && back.Fault == v1alpha3.FaultSettings {
 		h.rolledBack = back.Message
 	}
@@ -186,13 +191,13 @@ func (h host) isNodeAlready() bool {
 }
 
 func (h host) isReady() bool     { return h.ready }
-func (h host) isReplaced() bool  { return h.Status.Membership.Replaced }
+func (h host) isBehind() bool    { return h.behind }
 func (h host) isStale() bool     { return h.stale }
 func (h host) isUpToDate() bool  { return h.upToDate }
 func (h host) isUnhealthy() bool { return !h.unhealthySince.IsZero() }
 
 // proves reports whether it shows that the template works.
-func (h host) proves() bool { return h.ready && !h.isUnproven() && !h.stale && h.matches }
+func (h host) proves() bool { return h.ready && !h.behind && h.matches }
 
 // isUnproven reports whether no pod has started on it yet, though one was asked for.
 func (h host) isUnproven() bool {

@@ -32,7 +32,7 @@ func (h host) cost() int {
 	return 1
 }
 
-// pickLeaver takes a member that is marked for removal, else one that is down, else a stand-in, else a stale one.
+// pickLeaver takes a member that is marked for removal, else one that is broken or cordoned, else a stand-in, else one that is behind.
 // Among equals it takes a stale one from the domains given as first, then one from the fullest domain, and then follows the policy.
 func pickLeaver(members []host, first map[string]bool, policy v1alpha3.DeletePolicy) (leaver host, found bool) {
 	size := domainSizes(members)
@@ -64,12 +64,14 @@ func (h host) worth(surges bool) int {
 		return 1
 	case h.Status.Applied == nil:
 		return 2
-	case h.Status.Membership.StandIn && (h.stale || !surges):
+	case h.cordoned:
 		return 3
-	case h.stale:
+	case h.Status.Membership.StandIn && (h.stale || !surges):
 		return 4
+	case h.behind:
+		return 5
 	}
-	return 5
+	return 6
 }
 
 func byPolicy(a, b host, policy v1alpha3.DeletePolicy) int {

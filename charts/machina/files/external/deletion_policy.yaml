@@ -20,6 +20,11 @@ spec:
     - expression: "!oldObject.spec.?deletionProtection.orValue(false)"
       reason: Forbidden
       message: it has spec.deletionProtection; unset that first
+    - expression: "!dyn(oldObject).?status.?membership.?protected.orValue(false) || oldObject.spec.?deletionPolicy.orValue('') == 'Orphan'"
+      reason: Forbidden
+      message: >-
+        its MachinePool has spec.deletionProtection; annotate it with unbounded-kube.io/remove-from-pool and scale the
+        pool down, or set its spec.deletionPolicy to Orphan to leave its host as it is
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -124,6 +124,7 @@ rules:
   - configmaps
   verbs:
   - get
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -142,6 +143,7 @@ rules:
   - configmaps
   verbs:
   - get
+  - watch
 - apiGroups:
   - ""
   resources:
@@ -179,9 +181,7 @@ rules:
   resources:
   - events
   verbs:
-  - create
   - list
-  - patch
 - apiGroups:
   - ""
   resources:

@@ -1399,8 +1399,8 @@ spec:
                 x-kubernetes-list-type: map
               disruption:
                 description: |-
-                  Disruption is the change in progress, such as a restart, an upgrade, a reboot or a reset. While it is set, the
-                  Machine counts against maxUnavailable.
+                  Disruption is the change in progress, such as a restart, an upgrade, a reboot or a reset. Unless its harm is None,
+                  the Machine counts against maxUnavailable.
                 properties:
                   began:
                     description: Began is when the first stage began.
@@ -1419,10 +1419,15 @@ spec:
                       Fault is Host or Outage if the new settings did not cause the rollback.
                       Internal to machina.
                     type: string
+                  harm:
+                    description: 'Harm is the most that the change does to the node''s
+                      pods: None, Restart (of kubelet, under the pods), Evict or Wipe.'
+                    type: string
                   kind:
                     description: |-
                       Kind is the type of change: Restart, Upgrade, Reboot, Repave, Leave (a reset), Adopt, Move (a new API server
-                      address or CA), Rejoin (new certificates), Operation, StopService, StartService, RemedyRestart or RemedyReboot.
+                      address or CA), Rejoin (new certificates), Taint, Operation, Script (an operation without a drain), StopService,
+                      RemedyRestart or RemedyReboot.
                     type: string
                   kubeletStarted:
                     description: |-
@@ -1445,6 +1450,10 @@ spec:
                       PodsFailedBefore says that the test pod already failed before the change.
                       Internal to machina.
                     type: boolean
+                  rescue:
+                    description: Rescue says that the change is meant to bring back
+                      a node that is down.
+                    type: boolean
                   run:
                     description: |-
                       Run is the ID of the MachineOperation that the change belongs to.
@@ -1461,7 +1470,7 @@ spec:
                     type: string
                   stage:
                     description: Stage is Draining, Applying, Verifying, Committing,
-                      RollingBack, Recovering or Uncordoning.
+                      RollingBack or Recovering.
                     type: string
                   summary:
                     description: Summary describes the change. It is copied to the
@@ -1471,6 +1480,20 @@ spec:
                 - kind
                 - since
                 - stage
+                type: object
+              drained:
+                description: Drained is set from the end of a drain until the node
+                  is uncordoned.
+                properties:
+                  run:
+                    description: |-
+                      Run is the ID of the MachineOperation that the node was drained for.
+                      Internal to machina.
+                    type: string
+                  wasCordoned:
+                    description: WasCordoned says that someone else had cordoned the
+                      node, so that machina leaves it cordoned, also after a repave.
+                    type: boolean
                 type: object
               failure:
                 description: Failure says why the last attempt on the host failed.
@@ -1511,7 +1534,8 @@ spec:
                       type: string
                     seconds:
                       description: Seconds is how long the change took. For a change
-                        with a drain, it is the time from the cordon to the uncordon.
+                        with a drain, it is the time from the cordon until the node
+                        was back.
                       format: int32
                       type: integer
                     time:
@@ -1620,10 +1644,34 @@ spec:
                       Leaving is set once the pool has decided to remove the member. It becomes a spare again when its host has been
                       reset.
                     type: boolean
+                  leavingSince:
+                    description: LeavingSince is when the pool decided that.
+                    format: date-time
+                    type: string
+                  movedOut:
+                    description: |-
+                      MovedOut names the pool that the Machine has left by getting its own spec.kubernetes.
+                      Internal to machina.
+                    properties:
+                      pool:
+                        description: Pool names the pool.
+                        type: string
+                      time:
+                        description: Time is when the Machine left.
+                        format: date-time
+                        type: string
+                    required:
+                    - pool
+                    - time
+                    type: object
                   offered:
                     description: |-
                       Offered says that spec.kubernetes was removed from a node that has joined, so a pool may add it.
                       Internal to machina.
+                    type: boolean
+                  protected:
+                    description: Protected says that the pool has deletionProtection,
+                      so that the API server refuses to delete the Machine.
                     type: boolean
                   remedy:
                     description: Remedy is the last remediation step that the pool
@@ -1645,11 +1693,6 @@ spec:
                     - action
                     - since
                     type: object
-                  replaced:
-                    description: |-
-                      Replaced says that the member is leaving because a surge replaced it, so its reset waits for a maintenance window.
-                      Internal to machina.
-                    type: boolean
                   setAside:
                     description: |-
                       SetAside says why a pool stopped using this Machine. The pool does not try it again until the Machine's spec or the
@@ -1669,7 +1712,7 @@ spec:
                         type: string
                       template:
                         description: |-
-                          Template is a hash of the pool's template at that time.
+                          Template is a hash of the pool's template and its hooks' scripts at that time.
                           Internal to machina.
                         type: string
                     required:
@@ -1691,6 +1734,11 @@ spec:
               message:
                 description: Message says what is happening, or what is wrong and
                   how to fix it.
+                type: string
+              needsDrain:
+                description: |-
+                  NeedsDrain is the hash of an update that turned out to need a drain, though it changes no version.
+                  Internal to machina.
                 type: string
               nextAttemptTime:
                 description: NextAttemptTime is when machina tries again, unless the
@@ -1747,8 +1795,8 @@ spec:
                   fault:
                     description: |-
                       Fault is absent if the new settings caused the failure, and machina then does not try them on other Machines. It is
-                      Host if the cause was on this host, and Outage if the node was already down or lost the network. In both cases
-                      other Machines are still updated. After an Outage, this node is updated again once it is Ready.
+                      Host if the cause was on this host, and Outage if the node was already down or other nodes went down too. In both
+                      cases other Machines are still updated. After an Outage, this node is updated again once it is Ready.
                     type: string
                   message:
                     description: Message says what went wrong, and includes the end
@@ -1927,6 +1975,43 @@ spec:
                 - result
                 - since
                 type: object
+              waiting:
+                description: Waiting lists the changes that are due and may not begin
+                  yet, the most urgent first.
+                items:
+                  description: Waiting is a change that is due, and that may not begin
+                    yet.
+                  properties:
+                    harm:
+                      description: 'Harm is the most that the change will do to the
+                        node''s pods: None, Restart, Evict or Wipe.'
+                      type: string
+                    heldBy:
+                      description: HeldBy names up to five Machines that hold the
+                        change up until someone sees to them, such as those that are
+                        down.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    message:
+                      description: Message says what the change waits for, and how
+                        to end the wait.
+                      type: string
+                    reason:
+                      description: Reason names what the change waits for.
+                      type: string
+                    summary:
+                      description: Summary describes the change.
+                      type: string
+                  required:
+                  - harm
+                  - message
+                  - reason
+                  - summary
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
             type: object
         required:
         - spec

@@ -1,6 +1,8 @@
-package budget
+package gate
 
 import (
+	"cmp"
+
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
@@ -9,8 +11,9 @@ import (
 // Limits are a pool's strategy as counts.
 type Limits struct{ Unavailable, Surge int }
 
-// LimitsOf scales a pool's strategy to its replicas.
-func LimitsOf(pool *v1alpha3.MachinePool, replicas int) Limits {
+// LimitsOf scales a pool's strategy to the members that it has, or is to have if those are fewer.
+func LimitsOf(pool *v1alpha3.MachinePool, members int) Limits {
+	replicas := min(members, int(*cmp.Or(pool.Spec.Replicas, new(int32(members)))))
 	s := pool.Spec.Strategy
 	l := Limits{Unavailable: Scale(s.MaxUnavailable, replicas, false), Surge: Scale(s.MaxSurge, replicas, true)}
 	if l.Surge == 0 {

@@ -1,4 +1,4 @@
-package budget
+package gate
 
 import (
 	"testing"
