@@ -87,6 +87,7 @@ func adoptArgs(t *testing.T, args ...string) []string {
 // It runs alone, as the add-ons need much of the processor.
 func TestKubeadmWorkersAreAdoptedIntoAPoolAndUpgradedWithNoFailedRequest(t *testing.T) {
 	const name = "legacy"
+	withDefaults(t)
 	addOns := r.TestAddOns(t, map[string]string{"network": name})
 	outsider := machineFor(r.TestHost(t, lab.HostOptions{NoCNI: true}))
 	outsider.Spec.Kubernetes.NodeLabels = map[string]v1alpha3.LabelValue{"network": name}
@@ -210,7 +211,15 @@ func TestWhatCannotBeAdoptedIsRefusedUntouchedAndATakeoverThatFailsIsUndone(t *t
 	expect.Contains(t, m.Status.Message, "rolled back", `/etc/no $such`, "%n")
 	equal(t, "kubelet", w.program(t, "kubelet"), "/usr/bin/kubelet")
 
+	// It is deleted while machina's kubelet runs, and has yet to be proven.
+	edit(t, m, func() {
+		m.Spec.Kubernetes.KubeletArgs, m.Spec.Kubernetes.Verify.Image = nil, lab.RegistryName+"/missing:1"
+	})
+	await(t, m, "being tried", func(s v1alpha3.MachineStatus) bool {
+		return s.Disruption != nil && s.Disruption.Stage == v1alpha3.StageVerifying
+	})
 	remove(t, m)
+	equal(t, "kubelet", w.program(t, "kubelet"), "/usr/bin/kubelet")
 	sameFiles(t, before, on(t, w.Host, files))
 	w.awaitReady(t)
 	runsPods(t, m)

@@ -27,7 +27,7 @@ func brokenVersion(t *testing.T, version string) string {
 }
 
 func TestEachChangeTakesTheCheapestPath(t *testing.T) {
-	t.Parallel()
+	withDefaults(t)
 	h, m := join(t, func(m *machine) {
 		m.Spec.Kubernetes.NodeLabels = map[string]v1alpha3.LabelValue{"old": "1"}
 		m.Spec.Kubernetes.RegisterWithTaints = []string{"old:NoSchedule"}
@@ -80,7 +80,7 @@ func TestEachChangeTakesTheCheapestPath(t *testing.T) {
 }
 
 func TestTwoNodesUpgradeAndRebootOneAtATime(t *testing.T) {
-	reconfigure(t, "maxUnavailable: 1")
+	withDefaults(t)
 	pair := map[string]string{"pair": "a"}
 	var hosts []*lab.Host
 	var machines []*machine

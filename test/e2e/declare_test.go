@@ -145,8 +145,8 @@ func TestABadFileStopsAtTheFirstNodeAndOneThatLocksMachinaOutIsUndoneByTheHost(t
 		says string
 	}{
 		{fileFrom(files, "bad", "/etc/reader.conf", "reader"), "reader did not come back"},
-		{fileFrom(files, "typo", "/etc/ssh/sshd_config", "ssh"), "PermitRootLogn"},
-		{fileFrom(files, "locked", "/etc/ssh/sshd_config", "ssh"), "the host undid it"},
+		{fileFrom(files, "typo", "/etc/ssh/sshd_config", "ssh"), "ssh did not come back"},
+		{fileFrom(files, "locked", "/etc/ssh/sshd_config"), "the host undid it"},
 	} {
 		disruptions := watchDisruptions(t, k.labels)
 		k.change(func(s *v1alpha3.MachinePoolSpec) { s.Template.Host.Files = []v1alpha3.HostFile{c.file} })

@@ -65,12 +65,12 @@ func TestAFailingScriptIsNamedAndAnEndlessOneIsStopped(t *testing.T) {
 	drivers.Timeout = &metav1.Duration{Duration: time.Minute}
 	m.Spec.Kubernetes.Hooks = []v1alpha3.Hook{drivers}
 	create(t, m)
-	expect.Contains(t, awaitReason(t, m, v1alpha3.ReasonStepFailed), "hook drivers", "exit code 7", "no such card")
+	expect.Contains(t, awaitReason(t, m, v1alpha3.ReasonStepFailed), "hook drivers", "exit code 7", "machina logs")
 	expect.Contains(t, run(t, "machina", "logs", m.Name), "no such card", "==> failed")
 
 	endless := hook(t, "endless", v1alpha3.BeforeJoin, "trap '' TERM; echo thinking; sleep 1d")
 	edit(t, m, func() { m.Spec.Kubernetes.Hooks = []v1alpha3.Hook{endless} })
-	expect.Contains(t, awaitReason(t, m, v1alpha3.ReasonTimedOut), "hook endless", "thinking")
+	expect.Contains(t, awaitReason(t, m, v1alpha3.ReasonTimedOut), "hook endless")
 	equal(t, "processes left", on(t, h, "pgrep -x sleep || true"), "")
 
 	standIn(t, h, "ln", "exec sleep 1d")

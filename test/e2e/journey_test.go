@@ -16,7 +16,7 @@ import (
 )
 
 func TestAHostJoinsRunsAPodAndLeavesItsFilesAsTheyWere(t *testing.T) {
-	t.Parallel()
+	withDefaults(t)
 	h := newHost(t)
 	before := snapshot(t, h)
 	m := machineFor(h)

@@ -75,7 +75,7 @@ func TestAVanishedSecretOrADeadHostHasAWayOut(t *testing.T) {
 	}
 	expect.NoError(t, r.Client.Delete(t.Context(), m))
 	await(t, m, "stuck on the host", wayOut(h.IP))
-	remove(t, key)
+	edit(t, key, func() { key.Data = nil })
 	await(t, m, "stuck on the Secret", wayOut(key.Name))
 	edit(t, m, func() { m.Spec.DeletionPolicy = v1alpha3.DeletionOrphan })
 	eventually(t, func(ctx context.Context) error { return isGone(ctx, m) })

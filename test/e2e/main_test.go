@@ -29,7 +29,10 @@ const (
 	probeAddr   = "127.0.0.1:9081"
 )
 
-// sharedConfig looks often, and has a budget that keeps tests out of each other's way.
+// defaultConfig has the budget and the intervals that users get. The journeys run with it.
+const defaultConfig = "{metricsAddr: '" + metricsAddr + "', probeAddr: '" + probeAddr + "'}"
+
+// sharedConfig is for the tests of single faults. It looks often, and has a budget that keeps them out of each other's way.
 const sharedConfig = `
 maxUnavailable: 100%
 tcpProbeTimeout: 5s
@@ -68,14 +71,21 @@ func prepare(ctx context.Context, bin string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(os.Symlink(helm, filepath.Join(bin, "helm")), rig.Build(ctx, bin), rig.BuildRelease(ctx, bin, firstRelease))
+	return errors.Join(os.Symlink(helm, filepath.Join(bin, "helm")), rig.Build(ctx, bin), rig.BuildRelease(ctx, bin, firstRelease), rig.BuildRelease(ctx, bin, secondRelease))
 }
 
 // reconfigure replaces the controller for the length of a test that runs alone. It returns how to start it again.
 func reconfigure(t *testing.T, config string) (start func()) {
+	return replaceController(t, sharedConfig, config)
+}
+
+// withDefaults is reconfigure for a journey.
+func withDefaults(t *testing.T) (start func()) { return replaceController(t, defaultConfig) }
+
+func replaceController(t *testing.T, overlays ...string) (start func()) {
 	start = func() {
 		var err error
-		controller, err = r.StartController(t.Context(), sharedConfig, config)
+		controller, err = r.StartController(t.Context(), overlays...)
 		expect.NoError(t, err)
 	}
 	stopController(t)

@@ -170,7 +170,7 @@ func TestAPoolHaltsOnABrokenVersionAndReplacesADeadMember(t *testing.T) {
 }
 
 func TestARolloutSurvivesAKilledControllerAndARestoreWithoutStatus(t *testing.T) {
-	start := reconfigure(t, "")
+	start := withDefaults(t)
 	k := newRack(t, "restored", 3)
 	members := k.settle()
 	disruptions := watchDisruptions(t, k.labels)
@@ -181,7 +181,7 @@ func TestARolloutSurvivesAKilledControllerAndARestoreWithoutStatus(t *testing.T)
 			return m.Status.Disruption != nil && m.Status.Disruption.Stage != v1alpha3.StageDraining
 		}), "no member is switching"))
 	})
-	controller.Kill()
+	controller.Crash()
 	for _, m := range k.machines {
 		expect.NoError(t, refresh(t.Context(), m))
 		m.Status = v1alpha3.MachineStatus{}

@@ -70,7 +70,7 @@ func TestAnOutageInMidRolloutSwitchesNoNodeAndEvictsNoPod(t *testing.T) {
 		// Its next attempt is made with nothing in the way but the outage.
 		run(t, "machina", "retry", m.Name)
 		await(t, m, "held", func(s v1alpha3.MachineStatus) bool {
-			return s.Disruption == nil && strings.Contains(s.Message, "[APIServerRoute]")
+			return s.Disruption == nil && strings.Contains(s.Message, "waits until the node")
 		})
 		equal(t, "rolledBack", m.Status.RolledBack, nil)
 		equal(t, "kubelet", on(t, k.hosts[m.Name], "readlink /opt/machina/kubelet/current"), lab.OldKubernetesVersion)

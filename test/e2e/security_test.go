@@ -140,8 +140,8 @@ func TestNoFailingStepLeaksASecret(t *testing.T) {
 		await(t, m, "failed at "+step.name, func(s v1alpha3.MachineStatus) bool {
 			return s.Step == "" && strings.Contains(s.Message, "step "+step.name+" failed")
 		})
-		if len(m.Status.Message) > 4096 || strings.HasPrefix(step.name, "hook") && !strings.Contains(m.Status.Message, "the end") {
-			t.Errorf("the message is not a bounded end: %.5000s", m.Status.Message)
+		if len(m.Status.Message) > 4096 || strings.HasPrefix(step.name, "hook") && strings.Contains(m.Status.Message, "the end") {
+			t.Errorf("the message is long, or quotes a hook: %.5000s", m.Status.Message)
 		}
 		fmt.Fprintf(&shown, "%+v %+v\n%s", m.Status, m.Status.Failure, run(t, "machina", "logs", m.Name))
 	}

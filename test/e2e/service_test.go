@@ -22,7 +22,7 @@ import (
 // It runs alone, as the add-ons need much of the processor.
 func TestAServiceAnswersByNameFromOtherNodesThroughAnUpgradeAndAPatchRun(t *testing.T) {
 	const name = "shop"
-	restartController := reconfigure(t, "")
+	restartController := withDefaults(t)
 	nodes, members := map[string]string{"network": name}, map[string]string{"class": name}
 	addOns := r.TestAddOns(t, nodes)
 

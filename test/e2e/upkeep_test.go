@@ -81,7 +81,7 @@ func TestAHostGoesAwayForARepairAndComesBack(t *testing.T) {
 	expect.NoError(t, errors.Join(h.PowerOff(), h.PowerOn(t.Context())))
 	expect.Contains(t, runFailing(t, "machina", "run", "--attach", op.Name), "was interrupted")
 	equal(t, "runs", strings.Count(on(t, h, "cat /var/log/cut"), "once"), 1)
-	expect.Contains(t, runFailing(t, "machina", "run", m.Name, "--timeout", "1s", "--", "sleep", "170"), "stopped after 1s")
+	expect.Contains(t, runFailing(t, "machina", "run", m.Name, "--drain=false", "--timeout", "1s", "--", "sleep", "170"), "stopped after 1s")
 
 	expect.Contains(t, run(t, "machina", "service", "stop", m.Name, "--reason", "DIMM, ticket 4411", "--wait"), "OutOfService", "ticket 4411")
 	expect.NoError(t, isGone(t.Context(), pod))

@@ -45,7 +45,7 @@ func (k *gitRack) write(change func(*v1alpha3.MachinePoolSpec)) {
 // plan returns what machina plan prints about the file, and checks its exit code.
 func (k *gitRack) plan(wantCode int, flags ...string) string {
 	k.Helper()
-	config, err := r.WriteConfig(sharedConfig)
+	config, err := r.WriteConfig()
 	expect.NoError(k.T, err)
 	out, err := output(k.T, "machina", append([]string{"plan", "-f", k.file, "--config", config}, flags...)...)
 	if code := exitCode(err); code != wantCode {
@@ -192,7 +192,7 @@ func (k *gitRack) isPatchedOnce(restartController func()) {
 		boots[name] = on(k.T, h, "touch /run/hold; : >/var/log/week; cat /proc/sys/kernel/random/boot_id")
 	}
 	var out strings.Builder
-	cmd := r.Command(k.Context(), "machina", "run", "--name", "patch", "--pool", k.pool.Name, "--drain", "--reboot", "IfRequired", "--", patch)
+	cmd := r.Command(k.Context(), "machina", "run", "--name", "patch", "--pool", k.pool.Name, "--reboot", "IfRequired", "--", patch)
 	cmd.Stdout, cmd.Stderr = &out, &out
 	expect.NoError(k.T, cmd.Start())
 	cleanUp(k.T, &v1alpha3.MachineOperation{ObjectMeta: metav1.ObjectMeta{Name: "patch"}})
@@ -232,7 +232,7 @@ func (k *rack) machine(name string) *machine {
 
 func (k *gitRack) stopsAtAFailingScript() {
 	cleanUp(k.T, &v1alpha3.MachineOperation{ObjectMeta: metav1.ObjectMeta{Name: "fails"}})
-	out := runFailing(k.T, "machina", "run", "--name", "fails", "--pool", k.pool.Name, "--", "sh", "-c", "touch /run/tried; echo no such package >&2; exit 100")
+	out := runFailing(k.T, "machina", "run", "--name", "fails", "--pool", k.pool.Name, "--drain=false", "--", "sh", "-c", "touch /run/tried; echo no such package >&2; exit 100")
 	var tried []string
 	for name, h := range k.hosts {
 		if _, err := h.Run(k.Context(), "test -e /run/tried"); err == nil {
@@ -240,6 +240,6 @@ func (k *gitRack) stopsAtAFailingScript() {
 		}
 	}
 	equal(k.T, "hosts that ran it", len(tried), 1)
-	expect.Contains(k.T, out, "stopped at "+tried[0]+", with 2 not begun: the script exited with 100: no such package")
+	expect.Contains(k.T, out, "stopped at "+tried[0]+", with 2 not begun: the script exited with 100", tried[0]+" | no such package")
 	expect.Contains(k.T, run(k.T, "machina", "logs", tried[0], "--operation", "fails"), "no such package\n==> Failed")
 }

@@ -222,7 +222,7 @@ func TestAPoolHoldsWhatIsPausedUnlabelledOrOrphaned(t *testing.T) {
 		}
 	}
 
-	patch(t, pool, `{"spec":{"paused":true,"replicas":1,"template":{"maxPods":9}}}`)
+	patch(t, pool, `{"spec":{"paused":true,"replicas":1,"template":{"version":"v1.33.1"}}}`)
 	await(t, "held", says("paused"), machines...)
 	patch(t, pool, `{"spec":{"paused":false,"replicas":2,"strategy":{"maxSurge":1}}}`)
 	awaitPool(t, pool, 2, "needs a spare for maxSurge")

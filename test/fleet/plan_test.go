@@ -1,9 +1,12 @@
 package fleet_test
 
 import (
+	"encoding/base64"
 	"strings"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -38,4 +41,46 @@ func TestAPlanSeesAFieldLeaveAFileThatIsAppliedOnTheServersSide(t *testing.T) {
 	if expect.NoError(t, f.Client.Get(t.Context(), client.ObjectKeyFromObject(m), stored)); stored.Generation != m.Generation {
 		t.Error("the plan changed the Machine")
 	}
+}
+
+func TestAMistakeInAFileIsToldInOneLineWithNoValueOfASecret(t *testing.T) {
+	startController(t, "")
+	_, machines := add(t, "mistaken", 1)
+	awaitSettled(t, machines...)
+	live := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha3.Namespace, Name: "site"}, StringData: map[string]string{"token": "the-live-value"}}
+	expect.NoError(t, f.Client.Create(t.Context(), live))
+	const secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: site, namespace: unbounded-kube}\n"
+	for text, want := range map[string]string{
+		secret + "stringData: {pin: 80417}":        "pin",
+		secret + "data: {token: not-base64-80417}": "site",
+		secret + "stringDatta: {token: a80417}":    "stringDatta",
+		"apiVersion: unbounded-kube.io/v1alpha3\nkind: Machine\nmetadata: {name: mistaken-0}\nspec: {kubernetes: {maxPods: many}}": "maxPods",
+	} {
+		out, err := machina(t, "plan", "-f", file(t, []byte(text)), "--config", file(t, []byte(f.ConfigText)))
+		expect.Error(t, err, want)
+		expect.Lacks(t, out+err.Error(), "the-live-value", base64.StdEncoding.EncodeToString([]byte("the-live-value")), "80417", "\n")
+		if len(err.Error()) > 500 {
+			t.Errorf("the error has %d bytes", len(err.Error()))
+		}
+	}
+}
+
+func TestStatusAndPlanSayFirstThatADeadHostHoldsARollout(t *testing.T) {
+	startController(t, "")
+	pool, hosts, machines := settledPool(t, "stalled", 3, func(*v1alpha3.MachinePoolSpec) {})
+	hosts[0].Close()
+	dead := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: machines[0].Name}}
+	expect.NoError(t, f.Client.Status().Patch(t.Context(), dead, mergePatch(`{"status":{"conditions":[{"type":"Ready","status":"Unknown"}]}}`)))
+	await(t, "down", func(s v1alpha3.MachineStatus) bool { return s.Phase == v1alpha3.PhaseDegraded }, machines[0])
+
+	manifest := "apiVersion: unbounded-kube.io/v1alpha3\nkind: MachinePool\nmetadata: {name: stalled}\nspec: {selector: {matchLabels: {pool: stalled}}, template: {maxPods: 9}}"
+	plan, _ := machina(t, "plan", "-f", file(t, []byte(manifest)), "--config", file(t, []byte(f.ConfigText)))
+	expect.Contains(t, plan, "configured\n\nBlocked:", "stalled-0 is down", "machina service stop")
+
+	patch(t, pool, `{"spec":{"template":{"maxPods":9}}}`)
+	awaitPool(t, pool, 2, "is held up: waiting for other nodes: maxUnavailable is 1, and stalled-0 is down")
+	status, err := machina(t, "status")
+	expect.NoError(t, err)
+	first, _, _ := strings.Cut(status, "\n")
+	expect.Contains(t, first, "Blocked:", "held up by stalled-0", "machina service stop")
 }

@@ -88,7 +88,7 @@ func (d *demo) play(ctx context.Context, hosts []*lab.Host) error {
 		return err
 	}
 	d.say("Its hosts are patched and rebooted in turn. They have no internet, so the script only asks for a reboot, as a new kernel would.")
-	return d.run(ctx, "machina run --pool web --drain --reboot IfRequired --file patch.sh", "machina status", "machina status host-3")
+	return d.run(ctx, "machina run --pool web --reboot IfRequired --file patch.sh", "machina status", "machina status host-3")
 }
 
 // writeFiles fills the lab's folder, which is the commands' home and working directory.

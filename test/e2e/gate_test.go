@@ -1,0 +1,74 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/reconcile/nodes"
+	"unbounded-kube.io/machina/test/expect"
+)
+
+func staysCordoned(t *testing.T, m *machine, says string) {
+	t.Helper()
+	await(t, m, "held", func(s v1alpha3.MachineStatus) bool {
+		return s.Phase == v1alpha3.PhaseDegraded && s.Step == "" && strings.Contains(s.Message, says)
+	})
+	equal(t, "cordoned", nodeOf(t, m).Spec.Unschedulable, true)
+}
+
+func TestANodeGetsPodsBackOnlyAfterItsHooksAndItsTestPodAndLosesThemOnlyInADrain(t *testing.T) {
+	t.Parallel()
+	back := hook(t, "back", v1alpha3.BeforeUncordon, "exit 3")
+	h, m := join(t, func(m *machine) { m.Spec.Kubernetes.Hooks = []v1alpha3.Hook{back} })
+
+	wasOpen, old := false, nodeOf(t, m)
+	stop := follow(t, &corev1.NodeList{}, func(n *corev1.Node, _ bool) {
+		wasOpen = wasOpen || n.Name == old.Name && n.UID != old.UID && !n.Spec.Unschedulable && !nodes.HasTaint(n, v1alpha3.HoldTaint)
+	})
+	expect.Contains(t, runFailing(t, "machina", "repave", m.Name, "--wait"), "hook back")
+	staysCordoned(t, m, "BeforeUncordon hooks")
+	stop()
+	equal(t, "the new Node took pods", wasOpen, false)
+	script := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha3.Namespace, Name: back.ConfigMapRef.Name}}
+	edit(t, script, func() { script.Data["run"] = "true" })
+	awaitSettled(t, m)
+	equal(t, "the Node", fmt.Sprint(nodeOf(t, m).Spec.Unschedulable, nodeOf(t, m).Spec.Taints), "false []")
+
+	pod, budget := keepPodOn(t, m), protect(t, m.Name)
+	edit(t, m, func() {
+		m.Spec.Kubernetes.RegisterWithTaints = []string{"db:NoExecute", "node.cilium.io/agent-not-ready:NoExecute"}
+	})
+	awaitReason(t, m, v1alpha3.ReasonDrainBlocked)
+	stillRuns(t, pod)
+	remove(t, budget)
+	awaitSettled(t, m)
+	equal(t, "taints", run(t, "kubectl", "get", "node", m.Name, "-o", "jsonpath={.spec.taints[?(@.effect=='NoExecute')].key}"), "db")
+
+	run(t, "machina", "service", "stop", m.Name, "--wait")
+	on(t, h, "mv /opt/cni/bin/bridge /root; printf '#!/bin/sh\\nexit 1\\n' >/opt/cni/bin/bridge; chmod +x /opt/cni/bin/bridge")
+	expect.Contains(t, runFailing(t, "machina", "service", "start", m.Name, "--wait"), "does not start", "stays cordoned")
+	staysCordoned(t, m, "does not start")
+	on(t, h, "mv /root/bridge /opt/cni/bin")
+	run(t, "machina", "retry", m.Name)
+	awaitSettled(t, m)
+	equal(t, "cordoned", nodeOf(t, m).Spec.Unschedulable, false)
+}
+
+func TestAHostUndoesALockOutThoughItRebootsFirst(t *testing.T) {
+	t.Parallel()
+	h, m := join(t)
+	before, files := on(t, h, "cat /etc/ssh/sshd_config"), configMap(t, map[string]string{"locked": "PermitRootLogin no\n"})
+	edit(t, m, func() {
+		m.Spec.Kubernetes.Host.Files = []v1alpha3.HostFile{fileFrom(files, "locked", "/etc/ssh/sshd_config", "ssh")}
+	})
+	await(t, m, "locked out", func(s v1alpha3.MachineStatus) bool { return s.Failure != nil })
+	expect.NoError(t, errors.Join(h.PowerOff(), h.PowerOn(t.Context())))
+	expect.Contains(t, awaitReason(t, m, v1alpha3.ReasonRolledBack), "the host undid it")
+	equal(t, "sshd's config", on(t, h, "cat /etc/ssh/sshd_config"), before)
+}
