@@ -1,4 +1,4 @@
-.PHONY: build test test-all test-long test-rest demo bench chaos conformance test-vm lint generate check-generated image dist release github-release
+.PHONY: build test test-all test-long test-rest test-gate demo bench chaos conformance test-vm lint generate check-generated image dist release github-release
 
 # As in a release, so that the tests and the image share what is compiled. The race detector needs cgo.
 export CGO_ENABLED = 0
@@ -28,6 +28,9 @@ test-long:
 
 test-rest:
 	$(go_test) ./test/e2e -parallel 3 -skip '$(core)|$(long)'
+
+test-gate: ## Take each rule out of the gate in turn, and check that the model's tests then fail.
+	hack/without-each-rule.sh
 
 bench: ## Measure what docs/performance.md reports.
 	go run ./test/cmd/bench host

@@ -68,7 +68,7 @@ func TestNoOriginalIsLostAndNoScriptIsChangedOrOutlivesItsRun(t *testing.T) {
 		awaitSettled(t, m)
 		equal(t, fmt.Sprint("the file, with ", c.paths), on(t, h, "cat /etc/app/conf"), c.want)
 	}
-	for says, paths := range map[string][]string{"read-only": {"/etc/fixed/conf"}, "same file": {"/etc/app/conf", "/etc/alias/conf"}} {
+	for says, paths := range map[string][]string{"read-only": {"/etc/fixed/conf"}, "one file": {"/etc/app/conf", "/etc/alias/conf"}} {
 		changes := len(m.Status.History)
 		declare(paths...)
 		await(t, m, "refused", func(s v1alpha3.MachineStatus) bool { return s.Failure != nil && strings.Contains(s.Message, says) })

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -261,5 +262,25 @@ func TestOnlyARollbackThatIsTheSettingsFaultHaltsThePool(t *testing.T) {
 		if halted := decide(r.observe()).halted; strings.Contains(halted, "machina retry a0: it broke") != halts {
 			t.Errorf("with the fault %q: %q", fault, halted)
 		}
+	}
+}
+
+func TestAPoolIsReadyAndUpToDateOnlyOnceThatIsSo(t *testing.T) {
+	r := newRack(t, 2, 2)
+	r.settle()
+	conditions := func(o Observation) string {
+		s := decide(o).status()
+		return fmt.Sprint(meta.IsStatusConditionTrue(s.Conditions, v1alpha3.ConditionReady), meta.IsStatusConditionTrue(s.Conditions, v1alpha3.ConditionUpToDate))
+	}
+	first := &r.get("a0").Status
+	first.Verification = v1alpha3.NewVerification(metav1.NewTime(r.now))
+	if got := conditions(r.observe()); got != "false false" {
+		t.Errorf("before a member's test pod has started: %s", got)
+	}
+	first.Verification.Result, first.Applied.JoinedWith = v1alpha3.VerificationPassed, &v1alpha3.Link{Endpoint: "https://first"}
+	moved := r.observe()
+	moved.Defaults.Link.Endpoint = "https://second"
+	if got := conditions(r.observe()) + ", " + conditions(moved); got != "true true, true false" {
+		t.Errorf("after it, and once the cluster has moved: %s", got)
 	}
 }
