@@ -178,3 +178,15 @@ func HookScripts(spec *v1alpha3.KubernetesSpec, sources cluster.Sources) string 
 	}
 	return Digest(scripts)
 }
+
+// HooksNotRun is empty unless a join hook was added or edited after the join.
+func HooksNotRun(spec *v1alpha3.KubernetesSpec, sources cluster.Sources, applied *v1alpha3.Applied) string {
+	if applied == nil || applied.Hooks == nil || spec == nil {
+		return ""
+	}
+	hooks := JoinHooks(spec, sources)
+	if maps.DeleteFunc(hooks, func(_, digest string) bool { return slices.Contains(applied.Hooks.Digests, digest) }); len(hooks) == 0 {
+		return ""
+	}
+	return "these hooks were added or edited after the join, and have not run here; a repave runs them: " + strings.Join(slices.Sorted(maps.Keys(hooks)), ", ")
+}

@@ -4,11 +4,15 @@ package migrate
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/cluster"
+	"unbounded-kube.io/machina/internal/goal"
 )
 
 // Machine returns a Machine with its status as this release would have stored it. It does not change the given one.
@@ -70,3 +74,11 @@ func addHarm(s *v1alpha3.MachineStatus) {
 }
 
 func addDrained(s *v1alpha3.MachineStatus) { s.Drained = &v1alpha3.Drained{} }
+
+// Hooks is for a host whose record has been read and does not say which hooks ran at its join, as those of 09cfaa1 do not.
+// They are taken to be the ones that the spec has now.
+func Hooks(s *v1alpha3.MachineStatus, isRecordRead bool, spec *v1alpha3.KubernetesSpec, sources cluster.Sources) {
+	if s.Applied != nil && s.Applied.Hooks == nil && spec != nil && isRecordRead {
+		s.Applied.Hooks = &v1alpha3.RanHooks{Digests: slices.Sorted(maps.Values(goal.JoinHooks(spec, sources)))}
+	}
+}

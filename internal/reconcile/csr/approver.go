@@ -28,8 +28,7 @@ type approver struct {
 
 	// acted has what was last done about each CSR that the cache shows as pending. A joining Machine changes
 	// often, and each change would otherwise repeat a warning, or an approval that the cache has yet to see.
-	mu    sync.Mutex
-	acted map[string]act
+	acted sync.Map
 }
 
 type act struct {
@@ -44,11 +43,12 @@ func (a *approver) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result
 		return ctrl.Result{}, err
 	}
 	if csr == nil || decided(csr) {
-		a.forget(req.Name)
+		a.acted.Delete(req.Name)
 		return ctrl.Result{}, nil
 	}
-	last := a.recall(csr)
-	if last.action == approve || last.action == deny {
+	stored, _ := a.acted.Load(csr.Name)
+	last, _ := stored.(act)
+	if last.csr == csr.UID && (last.action == approve || last.action == deny) {
 		return ctrl.Result{}, nil
 	}
 
@@ -66,7 +66,7 @@ func (a *approver) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result
 	case err != nil:
 		return ctrl.Result{}, err
 	}
-	a.remember(csr.Name, this)
+	a.acted.Store(csr.Name, this)
 	return ctrl.Result{}, nil
 }
 
@@ -125,25 +125,4 @@ func (a *approver) warn(csr *certificatesv1.CertificateSigningRequest, v verdict
 	// The requester wrote part of this.
 	note := excerpt.Head(fmt.Sprintf("CSR %+.100q was %s: %s", csr.Name, outcome, v.why), excerpt.MaxEventNote)
 	a.events.Eventf(regarding, related, corev1.EventTypeWarning, string(v1alpha3.ReasonCertificateRefused), "ApproveCertificate", "%s", note)
-}
-
-func (a *approver) recall(csr *certificatesv1.CertificateSigningRequest) act {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if last := a.acted[csr.Name]; last.csr == csr.UID {
-		return last
-	}
-	return act{}
-}
-
-func (a *approver) remember(name string, this act) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.acted[name] = this
-}
-
-func (a *approver) forget(name string) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	delete(a.acted, name)
 }

@@ -46,7 +46,7 @@ func Setup(mgr ctrl.Manager, info cluster.ClusterInfo, joins *Joins, workers int
 
 	a := &approver{
 		client: mgr.GetClient(), live: mgr.GetAPIReader(), events: mgr.GetEventRecorder("machina"),
-		info: info, joins: joins, acted: map[string]act{},
+		info: info, joins: joins,
 	}
 	ownerChanged := predicate.Funcs{UpdateFunc: func(e event.UpdateEvent) bool {
 		return e.ObjectOld.(*corev1.Node).Spec.ProviderID != e.ObjectNew.(*corev1.Node).Spec.ProviderID

@@ -33,7 +33,7 @@ func (e *engine) prepareAndBegin() {
 	}
 	switch {
 	case !w.answer.IsYes() || e.Busy:
-	case e.Now.Sub(e.plan.Memory.Prepared.At) > freshFor && !w.needsNoLogin:
+	case e.Now.Sub(e.plan.Memory.PreparedAt) > freshFor && !w.needsNoLogin:
 		e.prepare(w.change)
 	case w.Harm.Drains() && e.CordonRefused != "":
 		e.plan.Waiting = nil
@@ -70,7 +70,7 @@ func (e *engine) begin(w wish) {
 	d.NodeWas, d.PodsFailedBefore = h.Cause, e.status.Verification.HasFailed()
 	e.status.Disruption, e.plan.Reserve, e.plan.Waiting, e.plan.BlockedBy = d, &w.request, nil, failure.Notice{}
 	e.plan.Run, e.plan.For, e.plan.Prove, e.plan.Held = nil, Purpose{}, false, failure.Notice{}
-	e.plan.Memory = Memory{Prepared: e.plan.Memory.Prepared, Confirmed: e.plan.Memory.Confirmed, Holds: e.plan.Memory.Holds}
+	e.plan.Memory = Memory{PreparedFor: e.plan.Memory.PreparedFor, Confirmed: e.plan.Memory.Confirmed, Holds: e.plan.Memory.Holds}
 	if w.Harm.Drains() {
 		e.enter(v1alpha3.StageDraining)
 	} else {
@@ -81,7 +81,7 @@ func (e *engine) begin(w wish) {
 
 // refuse keeps a kind from being tried again until a back-off is over.
 func (e *engine) refuse(c change, why failure.Notice) {
-	e.plan.Refusal, e.plan.Refused, e.plan.Memory.Prepared = why, c.Kind, Preparation{}
+	e.plan.Refusal, e.plan.Refused, e.plan.Memory.PreparedFor = why, c.Kind, ""
 }
 
 func (e *engine) prepare(c change) { e.run(c, stagePreparing, c.prepare(e)) }
@@ -103,5 +103,5 @@ func (e *engine) preparedFor(c change) string {
 }
 
 func (e *engine) isPrepared(c change) bool {
-	return c.needsNoLogin || e.plan.Memory.Prepared.Inputs == e.preparedFor(c)
+	return c.needsNoLogin || e.plan.Memory.PreparedFor == e.preparedFor(c)
 }

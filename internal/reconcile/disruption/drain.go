@@ -102,7 +102,9 @@ func (e *engine) evict(c change, windowHasClosed bool) {
 			return
 		}
 		// The controller's own pod survives an upgrade and returns after a reboot, and may have nowhere else to go.
-		e.plan.Evict = &Eviction{Since: d.Since.Time, Unreachable: unreachable, SpareController: !c.Vacates, IgnorePods: how.IgnorePods}
+		if e.plan.Evict = (&drain.Options{Since: d.Since.Time, Unreachable: unreachable, Ignore: how.IgnorePods}); !c.Vacates {
+			e.plan.Evict.Keep.Namespace, e.plan.Evict.Keep.Name = v1alpha3.Namespace, e.OwnPod
+		}
 		return
 	}
 	e.hold(d.Run)

@@ -4,7 +4,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/cluster"
@@ -48,6 +47,8 @@ type Input struct {
 	CordonRefused string
 	// OnlyJoins says that this controller will not stay to see a change through.
 	OnlyJoins bool
+	// OwnPod is the controller's, if it runs in one.
+	OwnPod string
 }
 
 // Host is what the last operation found, beyond what is in status.
@@ -60,7 +61,9 @@ type Host struct {
 
 // Memory is what the engine keeps between passes. Losing it costs a login.
 type Memory struct {
-	Prepared Preparation
+	// PreparedFor has the inputs of the last preparation, if that succeeded.
+	PreparedFor string
+	PreparedAt  time.Time
 	// Confirmed says that this controller began the disruption in status, or has found that it still holds.
 	// Holds says the same of status.drained. Status may be a copy from long ago.
 	Confirmed, Holds bool
@@ -71,12 +74,6 @@ type Memory struct {
 	OwesAfterDrain bool
 	// Committed says that the host was told to drop the way back, and Checked that it was repaired on its way back into service.
 	Committed, Checked bool
-}
-
-// Preparation is one that succeeded.
-type Preparation struct {
-	Inputs string
-	At     time.Time
 }
 
 // Purpose says what an operation is for.
@@ -107,7 +104,7 @@ type Plan struct {
 	Reserve *gate.Request
 	Waiting []gate.Request
 	Node    NodeAction
-	Evict   *Eviction
+	Evict   *drain.Options
 	// Prove asks for a pod on the node, whose outcome is to go into status.verification.
 	// MayTaint says that the node has been drained for the taints that evict.
 	Prove, MayTaint bool
@@ -140,15 +137,6 @@ const (
 	KeepCordoned // without the mark, for a node that was drained
 	DeleteNode
 )
-
-// Eviction asks for one pass of a drain, whose end wakes the Machine.
-type Eviction struct {
-	Since       time.Time
-	Unreachable bool
-	// SpareController leaves the controller's own pod alone.
-	SpareController bool
-	IgnorePods      *metav1.LabelSelector
-}
 
 // Event is news for people.
 type Event struct {

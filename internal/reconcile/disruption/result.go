@@ -13,12 +13,12 @@ func (e *engine) takeResult() {
 		return
 	}
 	if r.Err != nil {
-		e.plan.Memory.Prepared = Preparation{}
+		e.plan.Memory.PreparedFor = ""
 		e.noteRemedyTried() // or it would strike a host that has only just come back
 	}
 	switch stage := r.For.Stage; {
 	case stage == stagePreparing && r.Err == nil:
-		e.plan.Memory.Prepared = Preparation{r.For.Inputs, e.Now}
+		e.plan.Memory.PreparedFor, e.plan.Memory.PreparedAt = r.For.Inputs, e.Now
 		e.takePreparedUpdate(r)
 		e.takePreparedRun(r)
 	case stage == stagePreparing:

@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	kubectl "k8s.io/kubectl/pkg/drain"
 )
@@ -34,8 +35,8 @@ type Options struct {
 	// Unreachable says that the node does not report. No kubelet will confirm that a pod has ended
 	// or a volume is free, so neither is waited for. Disruption budgets still hold.
 	Unreachable bool
-	// Keep, if set, picks pods to leave alone, such as the controller's own.
-	Keep func(*corev1.Pod) bool
+	// Keep names a pod to leave alone, such as the controller's own.
+	Keep types.NamespacedName
 	// Ignore, if set, selects more of them.
 	Ignore *metav1.LabelSelector
 }
@@ -86,7 +87,7 @@ func podsToLeave(ctx context.Context, kube kubernetes.Interface, node string, o 
 		return nil, errors.Join(errs...)
 	}
 	pods := slices.DeleteFunc(list.Pods(), func(pod corev1.Pod) bool {
-		return gone(&pod) || cameSince(&pod, o.Since) || ignored.Matches(labels.Set(pod.Labels)) || o.Keep != nil && o.Keep(&pod)
+		return gone(&pod) || cameSince(&pod, o.Since) || ignored.Matches(labels.Set(pod.Labels)) || pod.Namespace == o.Keep.Namespace && pod.Name == o.Keep.Name
 	})
 	slices.SortFunc(pods, func(a, b corev1.Pod) int {
 		return cmp.Or(strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name))

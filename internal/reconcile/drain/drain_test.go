@@ -13,6 +13,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -60,7 +61,7 @@ func TestWhichPodsLeave(t *testing.T) {
 	s.pod("unmanaged")
 	s.pod("scratch", with(corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}))
 	s.pod("orphan", ofDaemonSet("deleted"))
-	o := drain.Options{Keep: func(pod *corev1.Pod) bool { return pod.Name == "kept" }}
+	o := drain.Options{Keep: types.NamespacedName{Namespace: s.meta("").Namespace, Name: "kept"}}
 
 	for range 2 {
 		s.wantPass(o, drain.Result{Message: "waiting for pods to leave: ns/orphan, ns/scratch, ns/unmanaged"})

@@ -67,21 +67,15 @@ func Of(node *corev1.Node, s *v1alpha3.MachineStatus) Health {
 
 // Before is how a node was when its change began.
 func Before(d *v1alpha3.Disruption) Health {
-	switch h := (Health{Cause: d.NodeWas}); {
+	switch {
 	case d.NodeWas == v1alpha3.NodeReady && !d.PodsFailedBefore:
-		return h.in(Well)
+		return Health{State: Well, Cause: d.NodeWas}
 	case d.NodeWas == v1alpha3.NodeNoPodNetwork:
-		return h.in(Starting)
+		return Health{State: Starting, Cause: d.NodeWas}
 	case d.NodeWas == v1alpha3.NodeReady, d.NodeWas == v1alpha3.NodeNotReady:
-		return h.in(Sick)
-	default:
-		return h.in(Unreachable)
+		return Health{State: Sick, Cause: d.NodeWas}
 	}
-}
-
-func (h Health) in(s State) Health {
-	h.State = s
-	return h
+	return Health{State: Unreachable, Cause: d.NodeWas}
 }
 
 // Works reports whether the node is Ready, and not known to fail pods.

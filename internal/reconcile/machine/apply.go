@@ -14,7 +14,6 @@ import (
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/excerpt"
 	"unbounded-kube.io/machina/internal/metrics"
-	"unbounded-kube.io/machina/internal/reconcile/drain"
 	"unbounded-kube.io/machina/internal/reconcile/nodes"
 )
 
@@ -30,7 +29,7 @@ func (r *Reconciler) apply(ctx context.Context, stored *v1alpha3.Machine, p *pla
 		p.task.Cancel()
 	}
 	if d := p.machine.Status.Disruption; d == nil || d.Stage != v1alpha3.StageDraining || p.machine.Spec.Paused {
-		r.drainer.Stop(stored.Name)
+		r.drainer.Forget(stored.Name)
 	}
 	if err := r.patchNode(ctx, p); err != nil {
 		return err
@@ -52,7 +51,9 @@ func (r *Reconciler) apply(ctx context.Context, stored *v1alpha3.Machine, p *pla
 	}
 	r.fleet.Observe(p.entry, p.waiting)
 	r.publish(ctx, stored, p)
-	r.evict(p)
+	if p.evict != nil {
+		r.drainer.Evict(r.lifetime, stored.Name, p.node, *p.evict)
+	}
 	r.keepProof(p)
 
 	if p.task != nil && p.task.Done {
@@ -111,20 +112,8 @@ func (r *Reconciler) keepProof(p *plan) {
 		return
 	}
 	if r.verifier.Forget(p.machine.Name); p.prove != nil {
-		r.verifier.Begin(r.lifetime, *p.prove)
+		r.verifier.Prove(r.lifetime, *p.prove)
 	}
-}
-
-// evict starts a pass of a drain. A later decision reads how far it came.
-func (r *Reconciler) evict(p *plan) {
-	if p.evict == nil {
-		return
-	}
-	options := drain.Options{Since: p.evict.Since, Unreachable: p.evict.Unreachable, Ignore: p.evict.IgnorePods}
-	if p.evict.SpareController {
-		options.Keep = func(pod *corev1.Pod) bool { return pod.Namespace == v1alpha3.Namespace && pod.Name == r.PodName }
-	}
-	r.drainer.Begin(r.lifetime, p.machine.Name, p.node, options)
 }
 
 func (r *Reconciler) writeMetadata(ctx context.Context, stored *v1alpha3.Machine, p *plan) error {

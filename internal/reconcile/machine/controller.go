@@ -139,7 +139,7 @@ func (r *Reconciler) forget(name string) bool {
 	r.runner.Forget(name)
 	r.runner.Withdraw(name)
 	r.verifier.Forget(name)
-	r.drainer.Stop(name)
+	r.drainer.Forget(name)
 	if r.memories.get(name).uid != "" {
 		r.fleet.Observe(gate.Entry{Name: name}, nil)
 		r.memories.put(name, memory{})

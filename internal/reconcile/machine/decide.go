@@ -11,8 +11,10 @@ import (
 	"unbounded-kube.io/machina/internal/failure"
 	"unbounded-kube.io/machina/internal/goal"
 	"unbounded-kube.io/machina/internal/logs"
+	"unbounded-kube.io/machina/internal/migrate"
 	"unbounded-kube.io/machina/internal/provision"
 	"unbounded-kube.io/machina/internal/reconcile/disruption"
+	"unbounded-kube.io/machina/internal/reconcile/drain"
 	"unbounded-kube.io/machina/internal/reconcile/gate"
 	"unbounded-kube.io/machina/internal/reconcile/health"
 	"unbounded-kube.io/machina/internal/reconcile/verify"
@@ -40,7 +42,7 @@ type effects struct {
 	entry   gate.Entry
 	reserve *gate.Request
 	waiting []gate.Request
-	evict   *disruption.Eviction
+	evict   *drain.Options
 	// prove is the proof that should be under way.
 	prove *verify.Request
 
@@ -112,7 +114,7 @@ func (d *decision) takeInNews() {
 	d.recordOutcome()
 	d.recordProof()
 	d.followNode()
-	d.assumeHooksRan()
+	migrate.Hooks(d.status, d.memory.host.Known, d.Spec, d.defaults.Sources)
 	d.tidyRuns()
 	d.cancel = d.running() && d.task.Note.inputs.work != d.inputs.work
 }
@@ -164,6 +166,9 @@ func (d *decision) pause() {
 func (d *decision) hasLostItsName() bool {
 	return d.status.Applied != nil && d.status.Disruption == nil && d.nameTaken != "" && !d.machine.IsLeaving()
 }
+
+// spec is empty for a Machine that has none.
+func (d *decision) spec() *v1alpha3.KubernetesSpec { return cmp.Or(d.Spec, &v1alpha3.KubernetesSpec{}) }
 
 func (d *decision) health() health.Health { return health.Of(d.node, d.status) }
 

@@ -16,7 +16,7 @@ func (d *decision) disrupt() disruption.Plan {
 		Now: d.now, Config: d.config, Machine: d.machine, Pool: d.pool, Node: d.node, Declared: d.Declared, Sources: d.defaults.Sources,
 		Operations: d.operations, ServerVersion: d.defaults.Release.Kubernetes, Fleet: d.fleet, WatchedSince: d.memory.watchedSince,
 		Host: d.memory.host, Memory: d.memory.engine, Inputs: d.inputs.plain, Busy: d.running(), Result: d.result, BackingOff: d.backingOff(),
-		CordonRefused: d.refused.cordon, OnlyJoins: d.onlyJoins,
+		CordonRefused: d.refused.cordon, OnlyJoins: d.onlyJoins, OwnPod: d.ownPod,
 	})
 	*d.status, d.memory.engine = p.Status, p.Memory
 	d.reserve, d.waiting, d.evict = p.Reserve, p.Waiting, p.Evict
@@ -66,22 +66,19 @@ func (d *decision) run(op provision.Operation, purpose disruption.Purpose) {
 }
 
 func (d *decision) startNow(op provision.Operation, purpose disruption.Purpose) {
-	mints := registers(op) && (d.Spec == nil || d.Spec.BootstrapTokenRef == nil)
+	mints := registers(op) && d.spec().BootstrapTokenRef == nil
 	// A controller that died while the host was joining has not revoked its token.
 	mayHaveLeftToken := !d.memory.hasRun && d.holdsHost() && (d.before.Applied == nil || d.before.Disruption != nil)
 	d.start = &started{operation: op, purpose: purpose, inputs: d.inputs, at: d.now, hadNode: d.node != nil, mayLeaveToken: mints || mayHaveLeftToken}
 	d.request = provision.Request{
-		Owner: provision.OwnerOf(d.machine),
-		Node:  provision.NodeState{Ready: nodes.IsReady(d.node), Live: nodes.IsLive(d.node), BootID: nodes.BootID(d.node), Address: nodes.Address(d.node)},
+		Owner: provision.OwnerOf(d.machine), Proxy: d.spec().Proxy,
+		Node: provision.NodeState{Ready: nodes.IsReady(d.node), Live: nodes.IsLive(d.node), BootID: nodes.BootID(d.node), Address: nodes.Address(d.node)},
 	}
 	if d.node != nil {
 		d.request.Node.Exists, d.request.Node.ProviderID = true, d.node.Spec.ProviderID
 	}
 	if d.RepaveGoal != nil {
 		d.request.Secrets = d.RepaveGoal.Secrets
-	}
-	if d.Spec != nil {
-		d.request.Proxy = d.Spec.Proxy
 	}
 	if _, joins := op.(provision.Join); joins && d.memory.queuedWith != d.inputs.plain {
 		d.memory.joinBegan = d.now

@@ -44,7 +44,7 @@ func (d *decision) join() {
 // chooseProviderID notes one that is not the default, by which the Machine will know its Node.
 func (d *decision) chooseProviderID() {
 	switch {
-	case d.Spec != nil && d.Spec.ProviderID != "":
+	case d.spec().ProviderID != "":
 		d.status.ProviderID = d.machine.ProviderIDUnder(d.Spec)
 	case !d.machine.Spec.Adopt: // an adopted node keeps its cloud's through a repave
 		d.status.ProviderID = ""

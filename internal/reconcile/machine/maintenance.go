@@ -15,7 +15,7 @@ func (d *decision) followSettling() {
 	s := d.status
 	switch {
 	case s.SettlingSince == nil || s.Disruption.Disturbs() || s.Drained != nil && !d.machine.IsOutOfService():
-	case d.Spec == nil || d.Spec.Maintenance.Settle == nil || s.Applied == nil || d.machine.IsOutOfService():
+	case d.spec().Maintenance.Settle == nil || s.Applied == nil || d.machine.IsOutOfService():
 		s.SettlingSince = nil
 	case !nodes.IsReady(d.node):
 	case d.now.Before(d.settledAt()):

@@ -65,10 +65,8 @@ func newMemory(m *v1alpha3.Machine, now time.Time, interval time.Duration) memor
 
 // memories also keeps the counts of Machines in each phase, and of those that need a reboot.
 type memories struct {
-	mu      sync.Mutex
-	byName  map[string]memory
-	phases  map[v1alpha3.Phase]int
-	reboots int
+	mu     sync.Mutex
+	byName map[string]memory
 }
 
 func newMemories() *memories {
@@ -76,7 +74,7 @@ func newMemories() *memories {
 		metrics.Machines.WithLabelValues(string(phase)).Set(0)
 	}
 	metrics.RebootsRequired.Set(0)
-	return &memories{byName: map[string]memory{}, phases: map[v1alpha3.Phase]int{}}
+	return &memories{byName: map[string]memory{}}
 }
 
 func (s *memories) get(name string) memory {
@@ -89,21 +87,19 @@ func (s *memories) get(name string) memory {
 func (s *memories) put(name string, mem memory) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.count(s.byName[name], -1)
-	s.count(mem, 1)
+	count(s.byName[name], -1)
+	count(mem, 1)
 	s.byName[name] = mem
 	if mem.uid == "" {
 		delete(s.byName, name)
 	}
 }
 
-func (s *memories) count(mem memory, change int) {
+func count(mem memory, change float64) {
 	if mem.needsReboot {
-		s.reboots += change
-		metrics.RebootsRequired.Set(float64(s.reboots))
+		metrics.RebootsRequired.Add(change)
 	}
-	if phase := mem.phase; phase != "" {
-		s.phases[phase] += change
-		metrics.Machines.WithLabelValues(string(phase)).Set(float64(s.phases[phase]))
+	if mem.phase != "" {
+		metrics.Machines.WithLabelValues(string(mem.phase)).Add(change)
 	}
 }

@@ -49,16 +49,17 @@ type observation struct {
 	uninstalling bool
 	// onlyJoins says that the controller will not stay to see a change through.
 	onlyJoins bool
+	ownPod    string
 	refused   nodeRefusals
 }
 
 // observe only reads.
 func (r *Reconciler) observe(ctx context.Context, stored *v1alpha3.Machine, mem memory) (observation, error) {
 	o := observation{
-		config: &r.Config, machine: mem.retry.applyTo(migrate.Machine(stored)), memory: mem, onlyJoins: r.Only != nil,
+		config: &r.Config, machine: mem.retry.applyTo(migrate.Machine(stored)), memory: mem, onlyJoins: r.Only != nil, ownPod: r.PodName,
 		task: r.runner.Get(stored.Name), queued: r.runner.Queued(stored.Name), proof: r.verifier.Get(stored.Name),
 	}
-	if pass, d := r.drainer.Last(stored.Name), stored.Status.Disruption; pass != nil && d != nil && pass.Since.Equal(d.Since.Time) {
+	if pass, d := r.drainer.Get(stored.Name), stored.Status.Disruption; pass != nil && pass.Done && d != nil && pass.Request.Since.Equal(d.Since.Time) {
 		o.memory.engine.Drained, o.memory.engine.DrainedAt = pass.Result, pass.At
 	}
 	if err := r.observeCluster(ctx, &o); err != nil {

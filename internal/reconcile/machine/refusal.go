@@ -36,16 +36,10 @@ func (r nodeRefusals) notice() notice {
 // refusalText is empty for an error that says nothing about the change itself, and may be gone in a moment.
 func refusalText(change, node string, err error) string {
 	var status apierrors.APIStatus
-	if !errors.As(err, &status) {
+	mayPass := apierrors.IsConflict(err) || apierrors.IsNotFound(err) || apierrors.IsTimeout(err) || apierrors.IsServerTimeout(err) ||
+		apierrors.IsTooManyRequests(err) || apierrors.IsServiceUnavailable(err) || apierrors.IsUnauthorized(err)
+	if mayPass || !errors.As(err, &status) {
 		return ""
-	}
-	for _, passes := range []func(error) bool{
-		apierrors.IsConflict, apierrors.IsNotFound, apierrors.IsTimeout, apierrors.IsServerTimeout,
-		apierrors.IsTooManyRequests, apierrors.IsServiceUnavailable, apierrors.IsUnauthorized,
-	} {
-		if passes(err) {
-			return ""
-		}
 	}
 	return fmt.Sprintf("the API server refuses to let machina %s Node %s; allow that in the policy or webhook: %s", change, node, excerpt.Head(err.Error(), 600))
 }

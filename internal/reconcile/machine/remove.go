@@ -34,12 +34,8 @@ func (d *decision) giveBack() {
 		d.finalize()
 		return
 	}
-	d.runUntilDone(provision.Release{}, "canceling the adoption")
-}
-
-func (d *decision) runUntilDone(op provision.Operation, progress string) {
-	d.progress.Message = progress
-	d.run(op, disruption.Purpose{})
+	d.progress.Message = "canceling the adoption"
+	d.run(provision.Release{}, disruption.Purpose{})
 }
 
 // removeWithoutNode hands back a host on which machina's kubelet runs no pod.
@@ -57,11 +53,8 @@ func (d *decision) removeWithoutNode() {
 		d.deleteNode = true // kubelet may have made one in its last moments
 		d.finishRemoval()
 	default:
-		reset := provision.Reset{}
-		if d.Spec != nil {
-			reset.Hooks = d.Spec.Hooks
-		}
-		d.runUntilDone(reset, "resetting the host")
+		d.progress.Message = "resetting the host"
+		d.run(provision.Reset{Hooks: d.spec().Hooks}, disruption.Purpose{})
 	}
 }
 

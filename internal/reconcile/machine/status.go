@@ -93,7 +93,7 @@ func (d *decision) setVerified() {
 
 // withWarnings adds to a summary what is wrong with a node, and holds nothing up.
 func (d *decision) withWarnings(n notice) notice {
-	parts := []string{n.Message, d.settling(), d.rebootRequired(), d.hooksNotRun()}
+	parts := []string{n.Message, d.settling(), d.rebootRequired(), goal.HooksNotRun(d.Spec, d.defaults.Sources, d.status.Applied)}
 	if v := d.status.Verification; v != nil && !v.HasFailed() {
 		parts = append(parts, v.Message)
 	}

@@ -2,9 +2,6 @@ package machine
 
 import (
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 	"time"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
@@ -46,26 +43,6 @@ func (d *decision) runEvery(interval time.Duration, op provision.Operation) {
 	} else {
 		d.wake(due)
 	}
-}
-
-// assumeHooksRan is for a host whose record does not say which did.
-func (d *decision) assumeHooksRan() {
-	if applied := d.status.Applied; applied != nil && applied.Hooks == nil && d.Spec != nil && d.memory.host.Known {
-		applied.Hooks = &v1alpha3.RanHooks{Digests: slices.Sorted(maps.Values(goal.JoinHooks(d.Spec, d.defaults.Sources)))}
-	}
-}
-
-// hooksNotRun is empty unless a join hook was added or edited after the join.
-func (d *decision) hooksNotRun() string {
-	applied := d.status.Applied
-	if applied == nil || applied.Hooks == nil || d.Spec == nil {
-		return ""
-	}
-	hooks := goal.JoinHooks(d.Spec, d.defaults.Sources)
-	if maps.DeleteFunc(hooks, func(_, digest string) bool { return slices.Contains(applied.Hooks.Digests, digest) }); len(hooks) == 0 {
-		return ""
-	}
-	return "these hooks were added or edited after the join, and have not run here; a repave runs them: " + strings.Join(slices.Sorted(maps.Keys(hooks)), ", ")
 }
 
 // followNode keeps the few things about a Node that it does not remember itself.

@@ -11,15 +11,8 @@ import (
 	"unbounded-kube.io/machina/internal/reconcile/verify"
 )
 
-func (d *decision) verifySpec() v1alpha3.Verify {
-	if d.Spec == nil {
-		return v1alpha3.Verify{}
-	}
-	return d.Spec.Verify
-}
-
 func (d *decision) verifyInputs() string {
-	return shortHash(goal.Digest(d.verifySpec()) + disruption.RetryHash(d.machine))
+	return shortHash(goal.Digest(d.spec().Verify) + disruption.RetryHash(d.machine))
 }
 
 // recordProof brings the outcome of a proof into status.
@@ -31,10 +24,10 @@ func (d *decision) recordProof() {
 	switch {
 	case s.Applied == nil:
 		s.Verification = nil
-	case d.verifySpec().Skip:
+	case d.spec().Verify.Skip:
 		d.setVerification(verify.Outcome{Result: v1alpha3.VerificationUnknown, Reason: v1alpha3.ReasonSkipped})
 	case d.proof != nil && d.proof.Done && d.proof.Request == d.proofRequest() && nodes.IsReady(d.node):
-		d.setVerification(d.proof.Outcome)
+		d.setVerification(d.proof.Result)
 		d.memory.verifiedAt = d.now
 	case s.Verification == nil:
 		// A node that is taken up as it is costs no pod.
@@ -55,7 +48,7 @@ func (d *decision) setVerification(o verify.Outcome) {
 // planProof has a pod started when one is due. In a disruption, only the engine knows when the node is ready for one.
 func (d *decision) planProof(engineAsks bool) {
 	s := d.status
-	if s.Applied == nil || s.Verification == nil || !nodes.IsReady(d.node) || d.verifySpec().Skip {
+	if s.Applied == nil || s.Verification == nil || !nodes.IsReady(d.node) || d.spec().Verify.Skip {
 		return
 	}
 	isUnchecked := d.machine.IsOutOfService() && !d.memory.engine.Checked
@@ -86,7 +79,7 @@ func (d *decision) proofRequest() verify.Request {
 	s := d.status
 	r := verify.Request{
 		Machine: d.machine.Name, Node: d.machine.NodeName(), UID: d.machine.UID, Timeout: min(d.config.JoinTimeout, disruption.PodStartLimit),
-		Image: cmp.Or(d.verifySpec().Image, s.Applied.Release.SandboxImage), Occasion: d.verifyInputs(),
+		Image: cmp.Or(d.spec().Verify.Image, s.Applied.Release.SandboxImage), Occasion: d.verifyInputs(),
 	}
 	if s.Verification != nil {
 		r.Occasion += s.Verification.Inputs

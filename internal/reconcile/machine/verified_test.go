@@ -47,7 +47,7 @@ func (w *world) finishProof(s *site) {
 	default:
 		return
 	}
-	s.proof, s.woken = &verify.Proof{Request: s.proof.Request, Done: true, Outcome: outcome}, true
+	s.proof, s.woken = &verify.Proof{Request: s.proof.Request, Done: true, Result: outcome}, true
 }
 
 // checkCommit is the promise that a change counts as good only when a pod has started on the changed node.

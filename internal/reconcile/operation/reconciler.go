@@ -5,11 +5,9 @@
 package operation
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -39,10 +37,8 @@ const (
 type queue = workqueue.TypedRateLimitingInterface[ctrl.Request]
 
 type reconciler struct {
-	client client.Client
-	// written has the resourceVersion of each Machine that was assigned and that the cache has yet to show.
-	// There is one worker, so it needs no lock.
-	written map[string]string
+	client  client.Client
+	written cluster.Written
 }
 
 // Setup adds the operations' reconciler to the manager.
@@ -57,7 +53,7 @@ func Setup(mgr ctrl.Manager, _ func(context.Context) (goal.Defaults, error)) err
 			ReconciliationTimeout: time.Minute,
 			RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](batching, 10*time.Second),
 		}).
-		Complete(&reconciler{client: mgr.GetClient(), written: map[string]string{}})
+		Complete(&reconciler{client: mgr.GetClient(), written: cluster.Written{}})
 }
 
 func wakeOperations(q queue, machine client.Object) {
@@ -80,25 +76,18 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 	} else if err == nil {
 		err = r.pass(ctx, view)
 	}
-	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) || errors.Is(err, errCacheIsBehind) {
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) || errors.Is(err, cluster.ErrCacheIsBehind) {
 		return ctrl.Result{RequeueAfter: batching}, nil
 	}
 	return ctrl.Result{RequeueAfter: recheck}, err
 }
 
-var errCacheIsBehind = errors.New("the cache does not show every Machine's part yet")
-
 func (r *reconciler) pass(ctx context.Context, view View) error {
-	var machines v1alpha3.MachineList
-	if err := r.client.List(ctx, &machines, client.UnsafeDisableDeepCopy); err != nil {
+	machines, err := r.written.Machines(ctx, r.client)
+	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(machines.Items, func(m v1alpha3.Machine) bool { return cluster.IsOlder(&m, r.written[m.Name]) }) {
-		return errCacheIsBehind
-	}
-	clear(r.written)
-	slices.SortFunc(machines.Items, func(a, b v1alpha3.Machine) int { return cmp.Compare(a.Name, b.Name) })
-	op, d := view.MachineOperation, Decide(view, machines.Items, time.Now())
+	op, d := view.MachineOperation, Decide(view, machines, time.Now())
 	if err := r.assign(ctx, d.Assign); err != nil || equality.Semantic.DeepEqual(d.Status, op.Status) {
 		return err
 	}

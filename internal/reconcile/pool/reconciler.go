@@ -5,8 +5,8 @@
 package pool
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -48,14 +48,12 @@ type reconciler struct {
 	live            client.Reader
 	events          events.EventRecorder
 	currentDefaults func(context.Context) (goal.Defaults, error)
-	// written has the resourceVersion of each Machine that was moved and that the cache has yet to show.
-	// There is one worker, so it needs no lock.
-	written map[string]string
+	written         cluster.Written
 }
 
 // Setup adds the pools' reconciler to the manager.
 func Setup(mgr ctrl.Manager, currentDefaults func(context.Context) (goal.Defaults, error)) error {
-	r := &reconciler{client: mgr.GetClient(), live: mgr.GetAPIReader(), events: mgr.GetEventRecorder("machina"), currentDefaults: currentDefaults, written: map[string]string{}}
+	r := &reconciler{client: mgr.GetClient(), live: mgr.GetAPIReader(), events: mgr.GetEventRecorder("machina"), currentDefaults: currentDefaults, written: cluster.Written{}}
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&v1alpha3.MachinePool{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&v1alpha3.Machine{}, handler.Funcs{
@@ -103,7 +101,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		return ctrl.Result{}, client.IgnoreNotFound(err)
 	}
 	wait, err := r.pass(ctx, pool)
-	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) || errors.Is(err, cluster.ErrCacheIsBehind) {
 		return ctrl.Result{RequeueAfter: batching}, nil
 	}
 	return ctrl.Result{RequeueAfter: wait}, err
@@ -119,22 +117,17 @@ func (r *reconciler) pass(ctx context.Context, pool *v1alpha3.MachinePool) (wait
 			return 0, err
 		}
 	}
-	var machines v1alpha3.MachineList
-	if err := r.client.List(ctx, &machines, client.UnsafeDisableDeepCopy); err != nil {
+	o := Observation{Now: time.Now(), Pool: pool, Orphans: orphans}
+	if o.Machines, err = r.written.Machines(ctx, r.client); err != nil {
 		return 0, err
 	}
-	if r.cacheIsBehind(machines.Items) {
-		return batching, nil
-	}
-	slices.SortFunc(machines.Items, func(a, b v1alpha3.Machine) int { return cmp.Compare(a.Name, b.Name) })
-	o := Observation{Now: time.Now(), Pool: pool, Machines: machines.Items, Orphans: orphans}
 	if o.Defaults, err = r.currentDefaults(ctx); err != nil {
 		return 0, err
 	}
 	if o.Defaults.Sources, err = cluster.ReadSources(ctx, r.client, &pool.Spec.Template); err != nil {
 		return 0, err
 	}
-	if o.Nodes, err = r.membersNodes(ctx, pool, machines.Items); err != nil {
+	if o.Nodes, err = r.membersNodes(ctx, pool, o.Machines); err != nil {
 		return 0, err
 	}
 
@@ -186,17 +179,6 @@ func (r *reconciler) patchFinalizer(ctx context.Context, pool *v1alpha3.MachineP
 		return nil
 	}
 	return r.client.Patch(ctx, pool, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
-}
-
-// cacheIsBehind keeps a pool from claiming or releasing twice for one need.
-func (r *reconciler) cacheIsBehind(machines []v1alpha3.Machine) bool {
-	for i := range machines {
-		if cluster.IsOlder(&machines[i], r.written[machines[i].Name]) {
-			return true
-		}
-	}
-	clear(r.written)
-	return false
 }
 
 func (r *reconciler) move(ctx context.Context, pool *v1alpha3.MachinePool, mv Move) error {

@@ -41,8 +41,10 @@ func prove(ctx context.Context, kube kubernetes.Interface, name string, r Reques
 		case late || pod.Status.Phase == corev1.PodFailed:
 			return explain(pod, warningsOf(ctx, kube, pod), r)
 		}
-		if !sleep(ctx, pause) {
+		select {
+		case <-ctx.Done():
 			return Outcome{}
+		case <-time.After(pause):
 		}
 		pod, err = getOrCreate(ctx, kube, name, r)
 	}
@@ -61,15 +63,6 @@ func getOrCreate(ctx context.Context, kube kubernetes.Interface, name string, r 
 func isAway(err error) bool {
 	_, answered := errors.AsType[*apierrors.StatusError](err)
 	return !answered || apierrors.IsServiceUnavailable(err) || apierrors.IsTooManyRequests(err) || apierrors.IsTimeout(err) || apierrors.IsServerTimeout(err)
-}
-
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }
 
 // isRefusal counts a webhook that cannot be reached, which the API server reports as its own error.

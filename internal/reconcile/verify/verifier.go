@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"unbounded-kube.io/machina/internal/reconcile/runner"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
@@ -45,69 +47,32 @@ type Outcome struct {
 }
 
 // Proof is one that is under way, or has ended and not yet been forgotten.
-type Proof struct {
-	Request Request
-	Done    bool
-	Outcome Outcome
-}
+type Proof = runner.Chore[Request, Outcome]
 
 // Verifier runs proofs in the background, at most one for each Machine. It is safe for concurrent use.
 type Verifier struct {
-	kube kubernetes.Interface
-	wake func(machine string)
-
+	runner.Chores[Request, Outcome]
+	kube    kubernetes.Interface
 	running sync.WaitGroup
-	mu      sync.Mutex
-	proofs  map[string]*proof
-}
-
-type proof struct {
-	Proof
-	pod    string
-	cancel context.CancelFunc
+	pods    sync.Map // the names of those that are in use
 }
 
 // New returns a Verifier that calls wake, which must not block, when a proof has ended.
 func New(kube kubernetes.Interface, wake func(machine string)) *Verifier {
-	return &Verifier{kube: kube, wake: wake, proofs: map[string]*proof{}}
+	return &Verifier{Chores: runner.Chores[Request, Outcome]{Wake: wake}, kube: kube}
 }
 
-// Begin starts a proof, which lasts no longer than ctx. The Machine must have none.
-func (v *Verifier) Begin(ctx context.Context, r Request) {
-	ctx, cancel := context.WithCancel(ctx)
-	p := &proof{Proof: Proof{Request: r}, pod: "machina-verify-" + rand.String(10), cancel: cancel}
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.proofs[r.Machine] = p
-	v.running.Go(func() {
-		defer cancel()
-		outcome := prove(ctx, v.kube, p.pod, r)
-		v.deletePod(ctx, p.pod)
-		v.mu.Lock()
-		p.Done, p.Outcome = ctx.Err() == nil, outcome
-		v.mu.Unlock()
-		v.wake(r.Machine)
+// Prove starts a proof, which lasts no longer than ctx.
+func (v *Verifier) Prove(ctx context.Context, r Request) {
+	pod := "machina-verify-" + rand.String(10)
+	v.pods.Store(pod, true)
+	v.running.Add(1)
+	v.Begin(ctx, r.Machine, r, func(ctx context.Context) Outcome {
+		defer v.running.Done()
+		defer v.pods.Delete(pod)
+		defer v.deletePod(ctx, pod)
+		return prove(ctx, v.kube, pod, r)
 	})
-}
-
-// Get returns a copy of the Machine's proof, or nil.
-func (v *Verifier) Get(machine string) *Proof {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if p := v.proofs[machine]; p != nil {
-		return new(p.Proof)
-	}
-	return nil
-}
-
-// Forget drops the Machine's proof, and calls it off if it is under way.
-func (v *Verifier) Forget(machine string) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if p := v.proofs[machine]; p != nil {
-		p.cancel()
-		delete(v.proofs, machine)
-	}
 }
 
 // Start deletes the pods that no proof has, such as those of a controller that died, until ctx ends.
@@ -124,11 +89,7 @@ func (v *Verifier) sweep(ctx context.Context) {
 		return // it is tried again
 	}
 	for _, pod := range pods.Items {
-		v.mu.Lock()
-		p := v.proofs[pod.Labels[v1alpha3.VerifyLabel]]
-		inUse := p != nil && p.pod == pod.Name && !p.Done
-		v.mu.Unlock()
-		if !inUse {
+		if _, inUse := v.pods.Load(pod.Name); !inUse {
 			v.deletePod(ctx, pod.Name)
 		}
 	}
