@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -17,6 +16,7 @@ import (
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/goal"
+	"unbounded-kube.io/machina/internal/migrate"
 )
 
 // load returns the Machine's registration, or nil if it has none.
@@ -31,9 +31,8 @@ func (r *registrar) load(m *v1alpha3.Machine, w wish) *v1alpha3.AKSStatus {
 		return nil // AKS refuses that name, so it holds nothing under it
 	case !r.config.AKS.FollowRemote:
 		s.Goal = nil
-	case s.Goal != nil:
-		// A goal that an earlier release followed may have some.
-		maps.DeleteFunc(s.Goal.NodeLabels, func(key, _ string) bool { return goal.IsReservedLabel(key) })
+	default:
+		migrate.AKS(s)
 	}
 	return s
 }

@@ -40,6 +40,10 @@ func TestMain(m *testing.M) {
 	if apiserver.InFuzzWorker() {
 		os.Exit(m.Run())
 	}
+	// No name of these tests is looked up, so none of their traffic leaves this machine.
+	net.DefaultResolver = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
+		return nil, errors.New("there is no DNS in tests")
+	}}
 	ctx := context.Background()
 	var err error
 	if server, err = apiserver.Start(ctx); err != nil {

@@ -82,3 +82,10 @@ func Hooks(s *v1alpha3.MachineStatus, isRecordRead bool, spec *v1alpha3.Kubernet
 		s.Applied.Hooks = &v1alpha3.RanHooks{Digests: slices.Sorted(maps.Values(goal.JoinHooks(spec, sources)))}
 	}
 }
+
+// AKS drops the labels that 09cfaa1 took from AKS, and that are machina's own or the cluster's to set.
+func AKS(s *v1alpha3.AKSStatus) {
+	if s.Goal != nil {
+		maps.DeleteFunc(s.Goal.NodeLabels, func(key, _ string) bool { return goal.IsReservedLabel(key) })
+	}
+}

@@ -5,11 +5,14 @@ package compat
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"testing"
 
 	yamlv3 "gopkg.in/yaml.v3"
@@ -22,6 +25,7 @@ import (
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/config"
 	"unbounded-kube.io/machina/internal/goal"
+	"unbounded-kube.io/machina/internal/migrate"
 	"unbounded-kube.io/machina/test/apiserver"
 	"unbounded-kube.io/machina/test/expect"
 )
@@ -93,7 +97,7 @@ func TestAStoredMachineHasTheGoalThatItHad(t *testing.T) {
 			if o.GetKind() == "MachinePool" {
 				pools[o.GetName()] = &v1alpha3.MachinePool{}
 				expect.NoError(t, runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, pools[o.GetName()]))
-			} else {
+			} else if o.GetKind() == "Machine" {
 				machines = append(machines, &v1alpha3.Machine{})
 				expect.NoError(t, runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, machines[len(machines)-1]))
 			}
@@ -107,6 +111,35 @@ func TestAStoredMachineHasTheGoalThatItHad(t *testing.T) {
 				t.Errorf("%s: %s had %s, and has %+v", path, m.Name, m.Status.SettingsVersion, d)
 			}
 		}
+	}
+}
+
+func TestTheMigrationKeepsWhatWasUnderWayAndChangesNothingElse(t *testing.T) {
+	var got []string
+	for _, path := range files(t, "stored.yaml") {
+		for _, o := range objectsIn(t, path) {
+			if o.GetKind() != "Machine" {
+				continue
+			}
+			stored := &v1alpha3.Machine{}
+			expect.NoError(t, runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, stored))
+			given := stored.DeepCopy()
+			m := migrate.Machine(stored)
+			if !reflect.DeepEqual(stored, given) || migrate.Machine(m) != m {
+				t.Errorf("%s: the migration changes what it is given, or is not done at once", m.Name)
+			}
+			was, s := stored.Status.Disruption, m.Status.DeepCopy()
+			if was != nil || s.Drained != nil {
+				got = append(got, fmt.Sprintf("%s: %q, drained %t", cmp.Or(was, &v1alpha3.Disruption{Stage: "OutOfService"}).Stage, cmp.Or(s.Disruption, &v1alpha3.Disruption{}).Harm, s.Drained != nil))
+			}
+			if s.Disruption, s.Drained = was, nil; !reflect.DeepEqual(*s, stored.Status) {
+				t.Errorf("%s: %s", m.Name, diff.Diff(stored.Status, *s))
+			}
+		}
+	}
+	slices.Sort(got)
+	if want := []string{`Applying: "Evict", drained true`, `Applying: "Evict", drained true`, `Draining: "Evict", drained false`, `OutOfService: "", drained true`, `Uncordoning: "", drained true`}; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
 	}
 }
 

@@ -167,7 +167,7 @@ func TestWhatCannotBeAdoptedIsRefusedUntouchedAndATakeoverThatFailsIsUndone(t *t
 	t.Parallel()
 	w := asKubespray(t, "")
 	pod := keepPodOn(t, w.machine)
-	const files = `find /etc /opt /usr/local /var/lib/machina \( -type f -o -type l \) 2>/dev/null | sort | xargs sha256sum 2>/dev/null || true`
+	const files = `find /etc /opt /usr/local /var/lib/machina \( -type f -o -type l \) ! -name mtab 2>/dev/null | sort | xargs sha256sum 2>/dev/null || true`
 	before, containers := on(t, w.Host, files), w.containers(t, "local-proxy|stay")
 	expect.Contains(t, runFailing(t, "machina", "check", w.IP, "--ssh-key", r.SSHKeyFile), "machina adopt "+w.Name)
 	for _, name := range []string{w.Name, "by-address"} {

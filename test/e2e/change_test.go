@@ -208,6 +208,9 @@ func TestALookRepairsDriftAndAnSSHOutageDisturbsNothing(t *testing.T) {
 		systemctl daemon-reload; systemctl restart kubelet`)
 	eventually(t, func(ctx context.Context) error {
 		err := refresh(ctx, m)
-		return errors.Join(err, expect.That(m.Status.Phase == v1alpha3.PhaseDegraded && strings.Contains(m.Status.Message, "out of cheese"), "%s: %s", m.Status.Phase, m.Status.Message))
+		return errors.Join(err, expect.That(m.Status.Phase == v1alpha3.PhaseDegraded && strings.Contains(m.Status.Message, "kubelet is not running"), "%s: %s", m.Status.Phase, m.Status.Message))
 	})
+	expect.Contains(t, m.Status.Message, "status=1", "x.conf replaces the command of kubelet")
+	expect.Lacks(t, m.Status.Message, "out of cheese")
+	expect.Contains(t, run(t, "machina", "logs", m.Name, "--unit", "kubelet"), "out of cheese")
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // Tools are what the scripts, kubelet and containerd run, beyond the shell's own commands.
-const Tools = "base64 cat cp cut date dd df find flock grep ip ln mount mv readlink sed sha256sum sort stat sync tail timeout tr umount systemctl systemd-run journalctl"
+const Tools = "base64 cat cp cut date dd df find flock grep ip ln mkfifo mount mv readlink sed seq sha256sum sort stat sync tail timeout tr umount uniq systemctl systemd-run journalctl"
 
 // MinFreeKiB is the room that a node needs in each of its folders.
 const MinFreeKiB = 1 << 20

@@ -14,13 +14,13 @@ import (
 // freshFor is how long a preparation vouches for a host. One that has waited longer for its turn is made again.
 const freshFor = 30 * time.Second
 
-// prepareAndBegin is the stage Preparing.
-func (e *engine) prepareAndBegin() {
+// prepareAndBegin is the stage Preparing. With notYet, it only says what waits.
+func (e *engine) prepareAndBegin(notYet bool) {
 	wishes := e.wanted()
 	w, found := e.choose(wishes)
 	e.tellWaiting(wishes)
 	e.plan.BlockedBy = cmp.Or(w.answer.Notice, firstRefusal(wishes))
-	if !found {
+	if !found || notYet {
 		return
 	} else if !e.isPrepared(w.change) {
 		e.prepare(w.change)

@@ -36,9 +36,8 @@ func Advance(in Input) Plan {
 		switch before {
 		case stagePreparing:
 			// Hooks that keep failing must not keep the change from being made that would mend them.
-			if isReturning := e.uncordon(); !isReturning || e.status.Attempts > 0 {
-				e.prepareAndBegin()
-			}
+			isReturning := e.uncordon()
+			e.prepareAndBegin(isReturning && e.status.Attempts == 0)
 		case v1alpha3.StageDraining:
 			e.drain()
 		case v1alpha3.StageApplying:

@@ -22,7 +22,7 @@ func (e *engine) hold(run string) {
 // checkHold drops one that only a status from long ago tells of.
 func (e *engine) checkHold() {
 	s, memory := e.status, &e.plan.Memory
-	if memory.Holds = s.Drained != nil && (memory.Holds || e.Node == nil || nodes.IsHeld(e.Node) || s.OutOfServiceSince != nil); !memory.Holds {
+	if memory.Holds = s.Drained != nil && (memory.Holds || e.Node == nil || nodes.IsHeld(e.Node) || nodes.IsMarked(e.Node) && e.Node.Spec.Unschedulable || s.OutOfServiceSince != nil); !memory.Holds {
 		s.Drained = nil
 	}
 }
