@@ -69,6 +69,7 @@ func TestAHostUndoesALockOutThoughItRebootsFirst(t *testing.T) {
 	})
 	await(t, m, "locked out", func(s v1alpha3.MachineStatus) bool { return s.Failure != nil })
 	expect.NoError(t, errors.Join(h.PowerOff(), h.PowerOn(t.Context())))
-	expect.Contains(t, awaitReason(t, m, v1alpha3.ReasonRolledBack), "the host undid it")
+	await(t, m, "rolled back", func(s v1alpha3.MachineStatus) bool { return s.RolledBack != nil && s.Disruption == nil })
+	expect.Contains(t, m.Status.Message, "the host undid it")
 	equal(t, "sshd's config", on(t, h, "cat /etc/ssh/sshd_config"), before)
 }

@@ -39,7 +39,8 @@ func TestWhatAUsersScriptOrUnitPrintsIsKeptOnlyInASecret(t *testing.T) {
 	edit(t, m, func() {
 		m.Spec.Kubernetes.Host.Files = append(m.Spec.Kubernetes.Host.Files, fileFrom(files, "tell", "/etc/tell", "teller"))
 	})
-	expect.Contains(t, awaitReason(t, m, v1alpha3.ReasonRolledBack), "teller did not come back", "machina logs")
+	await(t, m, "rolled back", func(s v1alpha3.MachineStatus) bool { return s.RolledBack != nil && s.Disruption == nil })
+	expect.Contains(t, m.Status.Message, "teller did not come back", "machina logs")
 	expect.Contains(t, run(t, "machina", "logs", m.Name), part)
 
 	told, err := events(t.Context(), m.Name)
