@@ -161,7 +161,7 @@ func (k *gitRack) upgradesInItsWindow() {
 		expect.Contains(k.T, awaitReason(k.T, m, v1alpha3.ReasonWaitingForWindow), "next maintenance window")
 		steps := plan.Machines[i].Steps
 		equal(k.T, "the window in the plan and in status", steps[len(steps)-1].NotBefore.Equal(m.Status.NextWindow.Time), true)
-		expect.Contains(k.T, on(k.T, k.hosts[m.Name], "ls /opt/machina/kubelet"), strings.TrimPrefix(newVersion, "v"))
+		awaitOn(k.T, k.hosts[m.Name], "test -x /opt/machina/kubelet/"+strings.TrimPrefix(newVersion, "v")+"/kubelet")
 		equal(k.T, "kubelet before the window", nodeOf(k.T, m).Status.NodeInfo.KubeletVersion, oldVersion)
 	}
 
