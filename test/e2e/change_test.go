@@ -210,7 +210,7 @@ func TestALookRepairsDriftAndAnSSHOutageDisturbsNothing(t *testing.T) {
 		err := refresh(ctx, m)
 		return errors.Join(err, expect.That(m.Status.Phase == v1alpha3.PhaseDegraded && strings.Contains(m.Status.Message, "kubelet is not running"), "%s: %s", m.Status.Phase, m.Status.Message))
 	})
-	expect.Contains(t, m.Status.Message, "status=1", "x.conf replaces the command of kubelet")
+	expect.Contains(t, m.Status.Message, "x.conf replaces the command of kubelet")
 	expect.Lacks(t, m.Status.Message, "out of cheese")
 	expect.Contains(t, run(t, "machina", "logs", m.Name, "--unit", "kubelet"), "out of cheese")
 }

@@ -63,7 +63,7 @@ func paused(c Change, m Machine, _ View, _ time.Time) Answer {
 		return no(Paused, v1alpha3.ReasonPaused, "the Machine is paused; unset spec.paused to continue")
 	case c.Begun:
 	case c.OfPool && m.PoolPaused:
-		return no(Paused, v1alpha3.ReasonPaused, "its update waits, because MachinePool %s is paused", m.Pool)
+		return no(Paused, v1alpha3.ReasonPaused, "the change waits, because MachinePool %s is paused", m.Pool)
 	case c.Run.Paused:
 		return no(Paused, v1alpha3.ReasonPaused, "%s is paused", c.Summary)
 	}
@@ -105,9 +105,9 @@ func steady(c Change, m Machine, _ View, _ time.Time) Answer {
 	switch {
 	case c.Harm == v1alpha3.HarmNone || c.Begun || c.Rescue || c.Vacates && c.Urgent:
 	case !m.Works && !m.Down:
-		return no(Steady, v1alpha3.ReasonNodeNotReady, "%s waits until the node is Ready again, or has been down for %s", c.Summary, health.Blip)
+		return no(Steady, v1alpha3.ReasonNodeNotReady, "the change waits until the node is Ready again, or has been down for %.0f minutes", health.Blip.Minutes())
 	case c.NeedsLiveNode && c.Harm.Drains() && m.Undrainable:
-		return no(Steady, v1alpha3.ReasonNodeNotReady, "%s waits until the node reports again, since kubelet is running and its pods cannot be drained", c.Summary)
+		return no(Steady, v1alpha3.ReasonNodeNotReady, "the change waits until the node reports again, since kubelet is running and its pods cannot be drained")
 	}
 	return Answer{}
 }

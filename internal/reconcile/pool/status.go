@@ -77,7 +77,7 @@ func (d *decision) heldUp() verdict {
 	for _, h := range slices.Concat(d.members, d.leaving) {
 		for _, w := range h.Status.Waiting {
 			if w.HeldBy != nil {
-				return failure.Noticef(w.Reason, "%s is held up: %s", w.Summary, w.Message)
+				return failure.Noticef(w.Reason, "a change (%s) is held up: %s", w.Summary, w.Message)
 			}
 		}
 	}
