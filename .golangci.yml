@@ -37,16 +37,16 @@ linters:
           files: ["**/internal/**", "!**/internal/{cli,aks,install,controller,reconcile,provision,reach}/**", "!$test"]
           deny: [{pkg: unbounded-kube.io/machina/internal/reach, desc: imports point down}]
         goal:
-          files: ["**/internal/**", "!**/internal/{cli,aks,install,controller,reconcile,provision,reach,goal}/**", "!$test"]
+          files: ["**/internal/**", "!**/internal/{cli,aks,install,controller,reconcile,migrate,provision,reach,goal}/**", "!$test"]
           deny: [{pkg: unbounded-kube.io/machina/internal/goal, desc: imports point down}]
         cluster:
-          files: ["**/internal/**", "!**/internal/{cli,aks,install,controller,reconcile,provision,reach,goal,cluster}/**", "!$test"]
+          files: ["**/internal/**", "!**/internal/{cli,aks,install,controller,reconcile,migrate,provision,reach,goal,cluster}/**", "!$test"]
           deny: [{pkg: unbounded-kube.io/machina/internal/cluster, desc: imports point down}]
         artifact:
-          files: ["**/internal/**", "!**/internal/{cli,aks,install,controller,reconcile,provision,reach,goal,cluster,artifact}/**", "!$test"]
+          files: ["**/internal/**", "!**/internal/{cli,aks,install,controller,reconcile,migrate,provision,reach,goal,cluster,artifact}/**", "!$test"]
           deny: [{pkg: unbounded-kube.io/machina/internal/artifact, desc: imports point down}]
         config:
-          files: ["**/internal/**", "!**/internal/{cli,aks,install,controller,reconcile,provision,reach,goal,cluster,artifact,config}/**", "!$test"]
+          files: ["**/internal/**", "!**/internal/{cli,aks,install,controller,reconcile,migrate,provision,reach,goal,cluster,artifact,config}/**", "!$test"]
           deny: [{pkg: unbounded-kube.io/machina/internal/config, desc: imports point down}]
   exclusions:
     presets: [std-error-handling]

@@ -25,9 +25,10 @@ type operate struct {
 // operations are those that have not ended.
 func (e *engine) operations() (begun, pending []kind) {
 	for _, run := range e.status.Runs {
-		if run.State == v1alpha3.RunRunning {
+		switch run.State {
+		case v1alpha3.RunRunning:
 			begun = append(begun, operate{id: run.ID})
-		} else if run.State == v1alpha3.RunPending {
+		case v1alpha3.RunPending:
 			pending = append(pending, operate{id: run.ID})
 		}
 	}
