@@ -8,7 +8,8 @@ trap 'rm -rf "$work"' EXIT
 printf '{"Replace": {"%s": "%s"}}' "$source" "$work/admit.go" >"$work/overlay.json"
 
 status=0
-for rule in $(sed -n '/^var rules/,/^}/s/^\t\(.*\),$/\1/p' "$source"); do
+mapfile -t rules < <(sed -n '/^var rules/,/^}/s/^\t\(.*\),$/\1/p' "$source")
+for rule in "${rules[@]}"; do
 	sed "/^\t$rule,\$/d" "$source" >"$work/admit.go"
 	go test -overlay "$work/overlay.json" -failfast ./internal/reconcile/machine >"$work/log" 2>&1 || true
 	if failed=$(grep -m1 -e '^--- FAIL' "$work/log"); then
