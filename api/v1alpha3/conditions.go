@@ -10,11 +10,12 @@ const (
 	PhaseProvisioning Phase = "Provisioning" // scripts are running
 	PhaseJoining      Phase = "Joining"      // installed, and waiting for the Node to be Ready
 	PhaseReady        Phase = "Ready"        // its Node is Ready
-	PhaseDegraded     Phase = "Degraded"     // its Node was Ready, and no longer is or takes no pods
+	PhaseDegraded     Phase = "Degraded"     // its Node was Ready, and no longer is, takes no pods, or shows another host key
 	PhaseUpdating     Phase = "Updating"
 	PhaseRebooting    Phase = "Rebooting"
-	PhaseDeleting     Phase = "Deleting" // being deleted, or leaving its pool
-	PhaseFailed       Phase = "Failed"   // an attempt to join failed
+	PhaseDeleting     Phase = "Deleting"
+	PhaseLeaving      Phase = "Leaving" // its pool replaces or releases it, or it goes back to kubeadm; the Machine stays
+	PhaseFailed       Phase = "Failed"  // an attempt to join failed
 	PhaseOutOfService Phase = "OutOfService"
 )
 
@@ -22,7 +23,7 @@ const (
 func Phases() []Phase {
 	return []Phase{
 		PhasePending, PhaseAvailable, PhaseProvisioning, PhaseJoining, PhaseReady,
-		PhaseDegraded, PhaseUpdating, PhaseRebooting, PhaseDeleting, PhaseFailed, PhaseOutOfService,
+		PhaseDegraded, PhaseUpdating, PhaseRebooting, PhaseLeaving, PhaseDeleting, PhaseFailed, PhaseOutOfService,
 	}
 }
 
@@ -88,6 +89,8 @@ const (
 	ReasonResetBlocked         Reason = "ResetBlocked"
 	ReasonNotRegistered        Reason = "NotRegistered"
 	ReasonOlderDefaults        Reason = "OlderDefaults"
+	ReasonNotInForce           Reason = "NotInForce"
+	ReasonCanceled             Reason = "Canceled"
 	ReasonGoalMissing          Reason = "GoalMissing"
 	ReasonPaused               Reason = "Paused"
 	ReasonTooFewSpares         Reason = "TooFewSpares"

@@ -76,8 +76,13 @@ type MachineSpec struct {
 	// +optional
 	Adopt bool `json:"adopt,omitempty"`
 
+	// Unadopt hands an adopted node back to the kubelet that it had, while its pods keep running. Deleting the Machine
+	// then removes only machina's own files. `machina unadopt` does both.
+	// +optional
+	Unadopt bool `json:"unadopt,omitempty"`
+
 	// Operations requests a reboot, a repave or new certificates. Raise a counter to make the request once. The value
-	// that a counter has at the join requests nothing, and neither does lowering it.
+	// that a counter has at the join requests nothing. Lowering or removing one cancels a request that is still waiting.
 	// +optional
 	Operations Operations `json:"operations,omitzero"`
 
@@ -104,7 +109,7 @@ type MachineSpec struct {
 }
 
 // Operations are counters. Each acts once when it rises above the value that the host last recorded.
-// Its value at the join is the baseline, and lowering it does nothing.
+// Its value at the join is the baseline, and lowering it only cancels what has not begun.
 type Operations struct {
 	// RebootCounter counts requests to drain the node, reboot the host and wait for the node to be Ready.
 	// +optional
@@ -169,3 +174,9 @@ func (m *Machine) MarkForRetry() {
 
 // IsLeaving reports whether the Machine is being deleted, or has been released by its pool.
 func (m *Machine) IsLeaving() bool { return m.DeletionTimestamp != nil || m.Status.Membership.Leaving }
+
+// IsNode reports whether the host has joined. It stays true through a repave.
+func (m *Machine) IsNode() bool {
+	s := &m.Status
+	return s.Applied != nil || s.Disruption != nil && s.Disruption.Kind == DisruptionRepave
+}

@@ -4,7 +4,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // Disruption is the change that is under way on a node.
 type Disruption struct {
-	// Kind is the type of change: Restart, Upgrade, Reboot, Repave, Leave (a reset), Adopt, Move (a new API server
+	// Kind is the type of change: Restart, Upgrade, Reboot, Repave, Leave (a reset), Adopt, Unadopt, Move (a new API server
 	// address or CA), Rejoin (new certificates), Taint, Operation, Script (an operation without a drain), StopService,
 	// RemedyRestart or RemedyReboot.
 	Kind DisruptionKind `json:"kind"`
@@ -109,6 +109,7 @@ const (
 	DisruptionRepave        DisruptionKind = "Repave"
 	DisruptionLeave         DisruptionKind = "Leave"
 	DisruptionAdopt         DisruptionKind = "Adopt"
+	DisruptionUnadopt       DisruptionKind = "Unadopt"
 	DisruptionRejoin        DisruptionKind = "Rejoin"
 	DisruptionOperation     DisruptionKind = "Operation"
 	DisruptionStopService   DisruptionKind = "StopService"
@@ -181,6 +182,9 @@ type Waiting struct {
 	Summary string `json:"summary"`
 	// Harm is the most that the change will do to the node's pods: None, Restart, Evict or Wipe.
 	Harm Harm `json:"harm"`
+	// Since is when the change began to wait.
+	// +optional
+	Since *metav1.Time `json:"since,omitempty"`
 	// Reason names what the change waits for.
 	Reason Reason `json:"reason"`
 	// Message says what the change waits for, and how to end the wait.

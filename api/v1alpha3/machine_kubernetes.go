@@ -144,7 +144,8 @@ type BootstrapTokenRef struct {
 type Runtime struct {
 	// UseExisting makes kubelet use the containerd, CRI-O or cri-dockerd that already runs on the host, so that machina
 	// installs only kubelet. After the join, a change needs a repave. The exception is an adopted node that uses
-	// containerd: unsetting this field drains the node and moves it to machina's containerd.
+	// containerd: unsetting this field drains the node and moves it to machina's containerd. In a pool, a host that has no
+	// runtime at all gets machina's.
 	// +optional
 	UseExisting bool `json:"useExisting,omitempty"`
 

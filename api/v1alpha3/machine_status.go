@@ -71,6 +71,14 @@ type MachineStatus struct {
 	// Applied describes what is installed on the host. It is absent until the host has joined.
 	// +optional
 	Applied *Applied `json:"applied,omitempty"`
+	// Fields are the settings that the host has, against which a change is described.
+	// Internal to machina.
+	// +optional
+	Fields Fields `json:"fields,omitzero"`
+	// Requested has the counters of spec.operations that are yet to be carried out, so that a withdrawal is noticed.
+	// Internal to machina.
+	// +optional
+	Requested Operations `json:"requested,omitzero"`
 	// Disruption is the change in progress, such as a restart, an upgrade, a reboot or a reset. Unless its harm is None,
 	// the Machine counts against maxUnavailable.
 	// +optional
@@ -180,9 +188,28 @@ type HostFacts struct {
 	// +optional
 	// +listType=atomic
 	Warnings []string `json:"warnings,omitempty"`
+	// NotInForce says which declared settings something on the host overrides, and how to fix that.
+	// +optional
+	// +listType=atomic
+	NotInForce []string `json:"notInForce,omitempty"`
+	// APIServer is the address and the CAs in kubelet's kubeconfig on the host.
+	// +optional
+	APIServer APIServer `json:"apiServer,omitzero"`
+	// NoRuntime says that the host has no container runtime of its own.
+	// +optional
+	NoRuntime bool `json:"noRuntime,omitempty"`
 	// SandboxImage is the pause image of the host's own runtime, if the node uses that runtime.
 	// +optional
 	SandboxImage string `json:"sandboxImage,omitempty"`
+}
+
+// APIServer is how a kubelet reaches and verifies the API server.
+type APIServer struct {
+	// URL is the address that kubelet calls.
+	URL string `json:"url"`
+	// CA has the start of the hash of each CA's public key, as in kubeadm's --discovery-token-ca-cert-hash.
+	// +optional
+	CA string `json:"ca,omitempty"`
 }
 
 // Transfer is the progress of a delivery.

@@ -23,7 +23,7 @@ type MachineOperation struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// Spec says what to do, and where. Only `paused` can change.
+	// Spec says what to do, and where. Only `paused`, `canceled` and `ttlSecondsAfterFinished` can change.
 	Spec MachineOperationSpec `json:"spec"`
 	// Status counts the Machines.
 	// +optional
@@ -44,12 +44,13 @@ type MachineOperationList struct {
 // +kubebuilder:validation:XValidation:rule="[has(self.selector), has(self.machines), has(self.pool)].exists_one(given, given)",message="set one of selector, machines and pool"
 // +kubebuilder:validation:XValidation:rule="has(self.script) || self.?reboot.orValue('Never') != 'Never'",message="there is nothing to do; set script or reboot"
 // +kubebuilder:validation:XValidation:rule="self.?drain.orValue(true) || self.?reboot.orValue('Never') == 'Never'",message="a reboot needs drain"
-// +kubebuilder:validation:XValidation:rule="has(self.selector) == has(oldSelf.selector) && has(self.machines) == has(oldSelf.machines) && has(self.script) == has(oldSelf.script) && (!has(self.drain) || self.drain) == (!has(oldSelf.drain) || oldSelf.drain) && (has(self.reboot) ? self.reboot : 'Never') == (has(oldSelf.reboot) ? oldSelf.reboot : 'Never') && (has(self.ignoreWindows) && self.ignoreWindows) == (has(oldSelf.ignoreWindows) && oldSelf.ignoreWindows) && (has(self.maxFailures) ? self.maxFailures : 0) == (has(oldSelf.maxFailures) ? oldSelf.maxFailures : 0)",message="only paused can change"
+// +kubebuilder:validation:XValidation:rule="has(self.selector) == has(oldSelf.selector) && has(self.machines) == has(oldSelf.machines) && has(self.script) == has(oldSelf.script) && (!has(self.drain) || self.drain) == (!has(oldSelf.drain) || oldSelf.drain) && (has(self.reboot) ? self.reboot : 'Never') == (has(oldSelf.reboot) ? oldSelf.reboot : 'Never') && (has(self.ignoreWindows) && self.ignoreWindows) == (has(oldSelf.ignoreWindows) && oldSelf.ignoreWindows) && (has(self.maxFailures) ? self.maxFailures : 0) == (has(oldSelf.maxFailures) ? oldSelf.maxFailures : 0)",message="only paused, canceled and ttlSecondsAfterFinished can change"
+// +kubebuilder:validation:XValidation:rule="!has(oldSelf.canceled) || !oldSelf.canceled || has(self.canceled) && self.canceled",message="a canceled operation cannot be resumed; use machina run --again"
 type MachineOperationSpec struct {
 	// Selector chooses Machines by their labels; {} chooses all of them. Machines are chosen once, when the operation
 	// starts, from those that have joined. Set exactly one of selector, machines and pool.
 	// +optional
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="only paused can change"
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="only paused, canceled and ttlSecondsAfterFinished can change"
 	Selector *metav1.LabelSelector `json:"selector,omitempty"`
 	// Machines chooses Machines by name.
 	// +optional
@@ -57,11 +58,11 @@ type MachineOperationSpec struct {
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=5000
 	// +kubebuilder:validation:items:MaxLength=63
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="only paused can change"
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="only paused, canceled and ttlSecondsAfterFinished can change"
 	Machines []string `json:"machines,omitempty"`
 	// Pool chooses the members of the MachinePool of this name.
 	// +optional
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="only paused can change"
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="only paused, canceled and ttlSecondsAfterFinished can change"
 	Pool ObjectName `json:"pool,omitempty"`
 
 	// Drain says whether each node is drained first and checked with a test pod afterwards. Drains respect maintenance
@@ -84,34 +85,42 @@ type MachineOperationSpec struct {
 	// +optional
 	// +kubebuilder:validation:Minimum=0
 	MaxFailures int32 `json:"maxFailures,omitempty"`
-	// Paused keeps the operation from starting on further Machines. Those on which it has started still finish. This is
-	// the only field that can be changed.
+	// Paused keeps the operation from starting on further Machines. Those on which it has started still finish.
 	// +optional
 	Paused bool `json:"paused,omitempty"`
+	// Canceled ends the operation as Failed, once the Machines on which it has started have finished. Their results and
+	// output are kept. It cannot be unset.
+	// +optional
+	Canceled bool `json:"canceled,omitempty"`
+	// TTLSecondsAfterFinished has the operation deleted, with its output, that long after it has ended, as for a Job.
+	// Default: it is kept.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	TTLSecondsAfterFinished *int32 `json:"ttlSecondsAfterFinished,omitempty"`
 }
 
 // Script is what an operation runs. One without a #! line is run by /bin/sh.
 //
 // +kubebuilder:validation:XValidation:rule="has(self.text) != has(self.configMapRef)",message="set text or configMapRef"
-// +kubebuilder:validation:XValidation:rule="has(self.text) == has(oldSelf.text) && has(self.timeout) == has(oldSelf.timeout)",message="only paused can change"
+// +kubebuilder:validation:XValidation:rule="has(self.text) == has(oldSelf.text) && has(self.timeout) == has(oldSelf.timeout)",message="only paused, canceled and ttlSecondsAfterFinished can change"
 type Script struct {
 	// Text is the script itself, of at most 64 KiB.
 	// +optional
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=65536
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="only paused can change"
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="only paused, canceled and ttlSecondsAfterFinished can change"
 	Text string `json:"text,omitempty"`
 	// ConfigMapRef names the ConfigMap key that holds the script. If the script is edited while the operation runs, the
 	// remaining Machines wait until the edit is undone.
 	// +optional
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="only paused can change"
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="only paused, canceled and ttlSecondsAfterFinished can change"
 	ConfigMapRef *ConfigMapKeyRef `json:"configMapRef,omitempty"`
 	// Timeout is how long the script may run on one host before it is stopped and counts as failed. Default: 30m.
 	// +optional
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(h|m|s)){1,3}$`
 	// +kubebuilder:validation:MaxLength=18
-	// +kubebuilder:validation:XValidation:rule="duration(self) == duration(oldSelf)",message="only paused can change"
+	// +kubebuilder:validation:XValidation:rule="duration(self) == duration(oldSelf)",message="only paused, canceled and ttlSecondsAfterFinished can change"
 	Timeout *metav1.Duration `json:"timeout,omitempty"`
 }
 
@@ -145,17 +154,23 @@ type MachineOperationStatus struct {
 	// Failed counts the Machines whose script failed, or whose node did not come back.
 	// +optional
 	Failed int32 `json:"failed"`
-	// Skipped counts the Machines that were out of service, or had left the cluster, before the operation reached them.
+	// Skipped counts the Machines that were out of service, or had left the cluster, when their turn came.
 	// +optional
 	Skipped int32 `json:"skipped,omitempty"`
 	// FailedMachines names the first twenty Machines that failed.
 	// +optional
 	// +listType=atomic
 	FailedMachines []string `json:"failedMachines,omitempty"`
+	// LeftOut names the Machines on which it failed, was skipped or never began. It is set when the operation ends, and
+	// is what `machina run --again` runs on.
+	// +optional
+	// +listType=atomic
+	LeftOut []string `json:"leftOut,omitempty"`
 	// Message says what is happening, or why the operation stopped.
 	// +optional
 	Message string `json:"message,omitempty"`
-	// Conditions are Complete and Failed, as in a Job. One of them becomes True at the end.
+	// Conditions are Complete and Failed, as in a Job. One of them becomes True at the end. It is Failed if more than
+	// maxFailures have failed, if a Machine that is still a node was skipped, or if the operation was canceled.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -187,7 +202,7 @@ type Run struct {
 	State RunState `json:"state"`
 	// Since is when the state last changed.
 	Since metav1.Time `json:"since"`
-	// Message says how the operation ended on this Machine.
+	// Message says how the operation ended on this Machine, or while it is Pending, why it would be skipped now.
 	// +optional
 	Message string `json:"message,omitempty"`
 	// Drain is a copy of the operation's field.

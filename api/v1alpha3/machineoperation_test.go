@@ -28,14 +28,15 @@ func TestAnOperationSaysWhatToDoAndWhere(t *testing.T) {
 	}
 }
 
-func TestOnlyPausedCanChangeInAnOperation(t *testing.T) {
+func TestWhatAnOperationDoesCannotChange(t *testing.T) {
 	op := create(t, manifest("MachineOperation", "fixed", "selector: {matchLabels: {a: b}}, script: {text: x, timeout: 30m}, maxFailures: 0"))
 	patch := func(spec string) error {
 		return server.Client.Patch(t.Context(), op, client.RawPatch(types.MergePatchType, []byte(`{"spec":{`+spec+`}}`)))
 	}
-	expect.NoError(t, patch(`"paused":true,"maxFailures":null`))
+	expect.NoError(t, patch(`"paused":true,"maxFailures":null,"canceled":true,"ttlSecondsAfterFinished":60`))
+	expect.Error(t, patch(`"canceled":null`), "cannot be resumed")
 	for _, spec := range []string{`"script":{"text":"y"}`, `"selector":{"matchLabels":{"a":"c"}}`, `"drain":false`, `"reboot":"Always"`, `"ignoreWindows":true`, `"maxFailures":1`} {
-		if err := patch(spec); !refused(err, "only paused can change") {
+		if err := patch(spec); !refused(err, "only paused, canceled and ttlSecondsAfterFinished can change") {
 			t.Errorf("%s: got %v", spec, err)
 		}
 	}

@@ -44,6 +44,8 @@ const (
 	StartedAnnotation = "unbounded-kube.io/started"
 	// EndedAnnotation is set once the operation has ended.
 	EndedAnnotation = "unbounded-kube.io/ended"
+	// AgainAnnotation names the MachineOperation that has taken over the Machines that this one left out.
+	AgainAnnotation = "unbounded-kube.io/again"
 
 	// DefaultUsername is the SSH user where none is given.
 	DefaultUsername = "root"

@@ -57,8 +57,14 @@ spec:
           metadata:
             type: object
           spec:
-            description: Spec says what to do, and where. Only `paused` can change.
+            description: Spec says what to do, and where. Only `paused`, `canceled`
+              and `ttlSecondsAfterFinished` can change.
             properties:
+              canceled:
+                description: |-
+                  Canceled ends the operation as Failed, once the Machines on which it has started have finished. Their results and
+                  output are kept. It cannot be unset.
+                type: boolean
               drain:
                 description: |-
                   Drain says whether each node is drained first and checked with a test pod afterwards. Drains respect maintenance
@@ -79,7 +85,7 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
                 x-kubernetes-validations:
-                - message: only paused can change
+                - message: only paused, canceled and ttlSecondsAfterFinished can change
                   rule: self == oldSelf
               maxFailures:
                 description: 'MaxFailures is how many Machines may fail. If more fail,
@@ -88,9 +94,8 @@ spec:
                 minimum: 0
                 type: integer
               paused:
-                description: |-
-                  Paused keeps the operation from starting on further Machines. Those on which it has started still finish. This is
-                  the only field that can be changed.
+                description: Paused keeps the operation from starting on further Machines.
+                  Those on which it has started still finish.
                 type: boolean
               pool:
                 description: Pool chooses the members of the MachinePool of this name.
@@ -98,7 +103,7 @@ spec:
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
                 x-kubernetes-validations:
-                - message: only paused can change
+                - message: only paused, canceled and ttlSecondsAfterFinished can change
                   rule: self == oldSelf
               reboot:
                 description: |-
@@ -138,7 +143,8 @@ spec:
                     - name
                     type: object
                     x-kubernetes-validations:
-                    - message: only paused can change
+                    - message: only paused, canceled and ttlSecondsAfterFinished can
+                        change
                       rule: self == oldSelf
                   text:
                     description: Text is the script itself, of at most 64 KiB.
@@ -146,7 +152,8 @@ spec:
                     minLength: 1
                     type: string
                     x-kubernetes-validations:
-                    - message: only paused can change
+                    - message: only paused, canceled and ttlSecondsAfterFinished can
+                        change
                       rule: self == oldSelf
                   timeout:
                     description: 'Timeout is how long the script may run on one host
@@ -155,13 +162,14 @@ spec:
                     pattern: ^([0-9]{1,5}(h|m|s)){1,3}$
                     type: string
                     x-kubernetes-validations:
-                    - message: only paused can change
+                    - message: only paused, canceled and ttlSecondsAfterFinished can
+                        change
                       rule: duration(self) == duration(oldSelf)
                 type: object
                 x-kubernetes-validations:
                 - message: set text or configMapRef
                   rule: has(self.text) != has(self.configMapRef)
-                - message: only paused can change
+                - message: only paused, canceled and ttlSecondsAfterFinished can change
                   rule: has(self.text) == has(oldSelf.text) && has(self.timeout) ==
                     has(oldSelf.timeout)
               selector:
@@ -213,8 +221,15 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
                 x-kubernetes-validations:
-                - message: only paused can change
+                - message: only paused, canceled and ttlSecondsAfterFinished can change
                   rule: self == oldSelf
+              ttlSecondsAfterFinished:
+                description: |-
+                  TTLSecondsAfterFinished has the operation deleted, with its output, that long after it has ended, as for a Job.
+                  Default: it is kept.
+                format: int32
+                minimum: 0
+                type: integer
             type: object
             x-kubernetes-validations:
             - message: set one of selector, machines and pool
@@ -225,7 +240,7 @@ spec:
             - message: a reboot needs drain
               rule: self.?drain.orValue(true) || self.?reboot.orValue('Never') ==
                 'Never'
-            - message: only paused can change
+            - message: only paused, canceled and ttlSecondsAfterFinished can change
               rule: 'has(self.selector) == has(oldSelf.selector) && has(self.machines)
                 == has(oldSelf.machines) && has(self.script) == has(oldSelf.script)
                 && (!has(self.drain) || self.drain) == (!has(oldSelf.drain) || oldSelf.drain)
@@ -234,6 +249,9 @@ spec:
                 == (has(oldSelf.ignoreWindows) && oldSelf.ignoreWindows) && (has(self.maxFailures)
                 ? self.maxFailures : 0) == (has(oldSelf.maxFailures) ? oldSelf.maxFailures
                 : 0)'
+            - message: a canceled operation cannot be resumed; use machina run --again
+              rule: '!has(oldSelf.canceled) || !oldSelf.canceled || has(self.canceled)
+                && self.canceled'
           status:
             description: Status counts the Machines.
             properties:
@@ -243,8 +261,9 @@ spec:
                 format: date-time
                 type: string
               conditions:
-                description: Conditions are Complete and Failed, as in a Job. One
-                  of them becomes True at the end.
+                description: |-
+                  Conditions are Complete and Failed, as in a Job. One of them becomes True at the end. It is Failed if more than
+                  maxFailures have failed, if a Machine that is still a node was skipped, or if the operation was canceled.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -319,6 +338,14 @@ spec:
                   ID identifies the operation in the Machines' status and on their hosts.
                   Internal to machina.
                 type: string
+              leftOut:
+                description: |-
+                  LeftOut names the Machines on which it failed, was skipped or never began. It is set when the operation ends, and
+                  is what `machina run --again` runs on.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               message:
                 description: Message says what is happening, or why the operation
                   stopped.
@@ -330,7 +357,7 @@ spec:
                 type: string
               skipped:
                 description: Skipped counts the Machines that were out of service,
-                  or had left the cluster, before the operation reached them.
+                  or had left the cluster, when their turn came.
                 format: int32
                 type: integer
               startTime:

@@ -657,7 +657,8 @@ spec:
                         description: |-
                           UseExisting makes kubelet use the containerd, CRI-O or cri-dockerd that already runs on the host, so that machina
                           installs only kubelet. After the join, a change needs a repave. The exception is an adopted node that uses
-                          containerd: unsetting this field drains the node and moves it to machina's containerd.
+                          containerd: unsetting this field drains the node and moves it to machina's containerd. In a pool, a host that has no
+                          runtime at all gets machina's.
                         type: boolean
                       versions:
                         description: |-
@@ -740,7 +741,7 @@ spec:
               operations:
                 description: |-
                   Operations requests a reboot, a repave or new certificates. Raise a counter to make the request once. The value
-                  that a counter has at the join requests nothing, and neither does lowering it.
+                  that a counter has at the join requests nothing. Lowering or removing one cancels a request that is still waiting.
                 properties:
                   rebootCounter:
                     description: RebootCounter counts requests to drain the node,
@@ -1075,6 +1076,11 @@ spec:
                 x-kubernetes-validations:
                 - message: set privateKeyRef or passwordRef
                   rule: has(self.privateKeyRef) || has(self.passwordRef)
+              unadopt:
+                description: |-
+                  Unadopt hands an adopted node back to the kubelet that it had, while its pods keep running. Deleting the Machine
+                  then removes only machina's own files. `machina unadopt` does both.
+                type: boolean
             required:
             - ssh
             type: object
@@ -1425,7 +1431,7 @@ spec:
                     type: string
                   kind:
                     description: |-
-                      Kind is the type of change: Restart, Upgrade, Reboot, Repave, Leave (a reset), Adopt, Move (a new API server
+                      Kind is the type of change: Restart, Upgrade, Reboot, Repave, Leave (a reset), Adopt, Unadopt, Move (a new API server
                       address or CA), Rejoin (new certificates), Taint, Operation, Script (an operation without a drain), StopService,
                       RemedyRestart or RemedyReboot.
                     type: string
@@ -1519,6 +1525,38 @@ spec:
                 - message
                 - reason
                 type: object
+              fields:
+                description: |-
+                  Fields are the settings that the host has, against which a change is described.
+                  Internal to machina.
+                properties:
+                  list:
+                    description: List has the fields that are set, other than versions.
+                    items:
+                      description: Field is one setting.
+                      properties:
+                        digest:
+                          description: Digest stands in for a value that is absent.
+                            A Secret's is salted.
+                          type: string
+                        name:
+                          description: Name is the field's path.
+                          type: string
+                        value:
+                          description: Value is absent for a file, for a long value,
+                            and for one that may hold a secret.
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  settings:
+                    description: Settings is that hash.
+                    type: string
+                required:
+                - settings
+                type: object
               goalSource:
                 description: 'GoalSource says where the node''s desired settings come
                   from: Machine, MachinePool or AKS.'
@@ -1558,6 +1596,20 @@ spec:
                       type: string
                     type: array
                     x-kubernetes-list-type: atomic
+                  apiServer:
+                    description: APIServer is the address and the CAs in kubelet's
+                      kubeconfig on the host.
+                    properties:
+                      ca:
+                        description: CA has the start of the hash of each CA's public
+                          key, as in kubeadm's --discovery-token-ca-cert-hash.
+                        type: string
+                      url:
+                        description: URL is the address that kubelet calls.
+                        type: string
+                    required:
+                    - url
+                    type: object
                   architecture:
                     description: Architecture is amd64, arm64, or whatever else the
                       kernel reports.
@@ -1593,6 +1645,17 @@ spec:
                       use.
                     pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                     x-kubernetes-int-or-string: true
+                  noRuntime:
+                    description: NoRuntime says that the host has no container runtime
+                      of its own.
+                    type: boolean
+                  notInForce:
+                    description: NotInForce says which declared settings something
+                      on the host overrides, and how to fix that.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   os:
                     description: OS names the distribution.
                     type: string
@@ -1787,6 +1850,32 @@ spec:
                 description: ProviderID is the Node's providerID, if that is not the
                   default.
                 type: string
+              requested:
+                description: |-
+                  Requested has the counters of spec.operations that are yet to be carried out, so that a withdrawal is noticed.
+                  Internal to machina.
+                properties:
+                  rebootCounter:
+                    description: RebootCounter counts requests to drain the node,
+                      reboot the host and wait for the node to be Ready.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  renewCounter:
+                    description: |-
+                      RenewCounter counts requests to restart kubelet with new certificates, which is needed when you rotate the
+                      cluster's CA. Pods keep running.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                  repaveCounter:
+                    description: |-
+                      RepaveCounter counts requests for a repave, which drains the node, removes what machina installed and joins the
+                      host again with the current defaults. The operating system is not reinstalled.
+                    format: int64
+                    minimum: 0
+                    type: integer
+                type: object
               rolledBack:
                 description: |-
                   RolledBack describes a change that broke this node and was undone. It is not tried again until the spec changes or
@@ -1840,7 +1929,8 @@ spec:
                         Internal to machina.
                       type: string
                     message:
-                      description: Message says how the operation ended on this Machine.
+                      description: Message says how the operation ended on this Machine,
+                        or while it is Pending, why it would be skipped now.
                       type: string
                     operation:
                       description: Operation is the MachineOperation's name.
@@ -2000,6 +2090,10 @@ spec:
                       type: string
                     reason:
                       description: Reason names what the change waits for.
+                      type: string
+                    since:
+                      description: Since is when the change began to wait.
+                      format: date-time
                       type: string
                     summary:
                       description: Summary describes the change.

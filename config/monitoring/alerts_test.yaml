@@ -25,6 +25,88 @@ tests:
     promql_expr_test:
       - {expr: 'ALERTS{alertstate="firing"}', eval_time: 200m, exp_samples: []}
 
+  - name: a rollout that takes hours, and a script and a scale-down that wait for a window, raise nothing
+    interval: 1m
+    input_series:
+      - {series: 'up{job="machina-metrics"}', values: 1x300}
+      - {series: 'machina_machines{phase="Updating"}', values: 2x300}
+      - {series: 'machina_machines{phase="Rebooting"}', values: 1x300}
+      - {series: 'machina_machines{phase="Leaving"}', values: 1x300}
+      - {series: 'machina_pool_machines{pool="std",state="desired"}', values: 500x300}
+      - {series: 'machina_pool_machines{pool="std",state="ready"}', values: 497x300}
+      - {series: 'machina_pool_machines{pool="std",state="changing"}', values: 3x300}
+      - {series: 'machina_machine_operations{state="unfinished"}', values: 1x300}
+      - {series: 'machina_machine_operations{state="failed"}', values: 0x300}
+      - {series: 'machina_machines_in_trouble{trouble="held"}', values: 0x250 1x50}
+      - {series: 'machina_machines_in_trouble{trouble="unproven"}', values: 0x297 1x3}
+      - {series: 'machina_machines_in_trouble{trouble="unreachable"}', values: 0x295 1x5}
+    promql_expr_test:
+      - {expr: 'ALERTS{alertstate="firing"}', eval_time: 300m, exp_samples: []}
+
+  - name: a rollback raises its own alert and no other
+    interval: 1m
+    input_series:
+      - {series: 'up{job="machina-metrics"}', values: 1x70}
+      - {series: 'machina_machines_in_trouble{trouble="rolled_back"}', values: 1x70}
+    promql_expr_test:
+      - {expr: 'count by (alertname) (ALERTS{alertstate="firing"})', eval_time: 1m, exp_samples: [{labels: '{alertname="MachinaRolledBack"}', value: 1}]}
+
+  - name: a halt raises its own alert and no other
+    interval: 1m
+    input_series:
+      - {series: 'up{job="machina-metrics"}', values: 1x70}
+      - {series: 'machina_machines_in_trouble{trouble="halted"}', values: 1x70}
+    promql_expr_test:
+      - {expr: 'count by (alertname) (ALERTS{alertstate="firing"})', eval_time: 1m, exp_samples: [{labels: '{alertname="MachinaRolloutHalted"}', value: 1}]}
+
+  - name: a held change raises its own alert and no other
+    interval: 1m
+    input_series:
+      - {series: 'up{job="machina-metrics"}', values: 1x70}
+      - {series: 'machina_machines_in_trouble{trouble="held"}', values: 1x70}
+    promql_expr_test:
+      - {expr: 'count by (alertname) (ALERTS{alertstate="firing"})', eval_time: 61m, exp_samples: [{labels: '{alertname="MachinaChangeHeld"}', value: 1}]}
+
+  - name: a setting that is not in force raises its own alert and no other
+    interval: 1m
+    input_series:
+      - {series: 'up{job="machina-metrics"}', values: 1x70}
+      - {series: 'machina_machines_in_trouble{trouble="not_in_force"}', values: 1x70}
+    promql_expr_test:
+      - {expr: 'count by (alertname) (ALERTS{alertstate="firing"})', eval_time: 61m, exp_samples: [{labels: '{alertname="MachinaChangeHeld"}', value: 1}]}
+
+  - name: a failed operation raises its own alert and no other
+    interval: 1m
+    input_series:
+      - {series: 'up{job="machina-metrics"}', values: 1x70}
+      - {series: 'machina_machine_operations{state="failed"}', values: 1x70}
+    promql_expr_test:
+      - {expr: 'count by (alertname) (ALERTS{alertstate="firing"})', eval_time: 1m, exp_samples: [{labels: '{alertname="MachinaOperationFailed"}', value: 1}]}
+
+  - name: an unproven node raises its own alert and no other
+    interval: 1m
+    input_series:
+      - {series: 'up{job="machina-metrics"}', values: 1x70}
+      - {series: 'machina_machines_in_trouble{trouble="unproven"}', values: 1x70}
+    promql_expr_test:
+      - {expr: 'count by (alertname) (ALERTS{alertstate="firing"})', eval_time: 11m, exp_samples: [{labels: '{alertname="MachinaNodeUnproven"}', value: 1}]}
+
+  - name: a lock-out raises its own alert and no other
+    interval: 1m
+    input_series:
+      - {series: 'up{job="machina-metrics"}', values: 1x70}
+      - {series: 'machina_machines_in_trouble{trouble="locked_out"}', values: 1x70}
+    promql_expr_test:
+      - {expr: 'count by (alertname) (ALERTS{alertstate="firing"})', eval_time: 2m, exp_samples: [{labels: '{alertname="MachinaLockedOut"}', value: 1}]}
+
+  - name: a silent sshd raises its own alert and no other
+    interval: 1m
+    input_series:
+      - {series: 'up{job="machina-metrics"}', values: 1x70}
+      - {series: 'machina_machines_in_trouble{trouble="unreachable"}', values: 1x70}
+    promql_expr_test:
+      - {expr: 'count by (alertname) (ALERTS{alertstate="firing"})', eval_time: 16m, exp_samples: [{labels: '{alertname="MachinaHostsUnreachable"}', value: 1}]}
+
   - name: each lasting fault raises one alert, however many replicas report it
     interval: 1m
     input_series:
@@ -33,7 +115,7 @@ tests:
       - {series: 'machina_machines{phase="Failed",pod="a"}', values: 2x130}
       - {series: 'machina_machines{phase="Failed",pod="b"}', values: 0x130}
       - {series: 'machina_machines{phase="Degraded"}', values: 1x130}
-      - {series: 'machina_machines{phase="Deleting"}', values: 1x130}
+      - {series: 'machina_machines{phase="Pending"}', values: 1x130}
       - {series: 'machina_failures_total{reason="HostKeyChanged"}', values: 0+1x130}
       - {series: 'machina_pool_machines{pool="gpu",state="desired"}', values: 3x130}
       - {series: 'machina_pool_machines{pool="gpu",state="ready"}', values: 1x130}

@@ -173,6 +173,12 @@ func (n *adoptee) compare(pool *v1alpha3.MachinePool) (err error) {
 	if version := "v" + strings.TrimPrefix(cmp.Or(spec.Version, n.Version), "v"); version != n.Version {
 		n.changes = append(n.changes, fmt.Sprintf("afterwards the pool drains it, and moves it from %s to %s", n.Version, version))
 	}
+	if ignored := goal.IgnoredByOwnRuntime(spec); ignored != "" {
+		n.changes = append(n.changes, "it will not be up to date: "+ignored)
+	}
+	if hooks := slices.DeleteFunc(slices.Clone(spec.Hooks), func(h v1alpha3.Hook) bool { return h.When != v1alpha3.BeforeJoin && h.When != v1alpha3.AfterJoin }); len(hooks) > 0 {
+		n.changes = append(n.changes, "it will not be up to date: join hooks, such as "+hooks[0].Name+", run only in a repave")
+	}
 	for _, taint := range spec.RegisterWithTaints {
 		if !slices.ContainsFunc(n.node.Spec.Taints, func(t corev1.Taint) bool { return t == v1alpha3.ParseTaint(taint) }) {
 			n.changes = append(n.changes, "the Node gets the taint "+taint)

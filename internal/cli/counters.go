@@ -2,7 +2,9 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -10,6 +12,8 @@ import (
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/cli/fleet"
+	"unbounded-kube.io/machina/internal/cli/screen"
+	"unbounded-kube.io/machina/internal/excerpt"
 )
 
 func rebootCommand(k *kube) *cobra.Command {
@@ -27,16 +31,17 @@ func renewCommand(k *kube) *cobra.Command {
 // counterCommand raises one of spec.operations above what the host last recorded.
 func counterCommand(k *kube, verb, short string, counter func(*v1alpha3.Operations) *int64) *cobra.Command {
 	var (
-		wait, ifRequired bool
-		timeout          time.Duration
-		chosen           machineChoice
+		wait, ifRequired, yes bool
+		timeout               time.Duration
+		chosen                machineChoice
 	)
 	carriedOut := func(was, m *v1alpha3.Machine) (done, failed bool) {
 		s := m.Status
 		if s.Applied != nil && *counter(&s.Applied.Operations) >= *counter(&was.Spec.Operations) && s.Applied.Unfinished == "" && s.Disruption == nil {
 			return s.Phase == v1alpha3.PhaseReady, s.Phase == v1alpha3.PhaseDegraded
 		}
-		return false, fleet.HasFailed(was, m)
+		isCanceled := s.ObservedGeneration > was.Generation && *counter(&m.Spec.Operations) < *counter(&was.Spec.Operations) && s.Disruption == nil
+		return false, isCanceled || fleet.HasFailed(was, m)
 	}
 	cmd := &cobra.Command{
 		Use:               verb + " NAME...",
@@ -59,12 +64,22 @@ func counterCommand(k *kube, verb, short string, counter func(*v1alpha3.Operatio
 			if err != nil {
 				return err
 			}
-			if machines, err = onlyJoined(machines, len(names) > 0); err != nil {
+			if machines, err = onlyJoined(cmd, machines, len(names) > 0); err != nil {
 				return err
+			}
+			if i := slices.IndexFunc(machines, func(m *v1alpha3.Machine) bool { return m.Status.Applied == nil }); i >= 0 {
+				return fmt.Errorf("nothing was done: %s is being repaved; run this again once it has joined", machines[i].Name)
+			}
+			if verb == "repave" && !yes && screen.IsTerminal(cmd.InOrStdin()) &&
+				!confirm(cmd, "Drain "+excerpt.List(names, 5)+", delete their images and their pods' local data, and join them again?") {
+				return errors.New("nothing was changed; answer y, or pass --yes")
 			}
 			err = k.edit(cmd, c, machines, func(m *v1alpha3.Machine) string {
 				asked := counter(&m.Spec.Operations)
 				*asked = max(*asked, *counter(&m.Status.Applied.Operations)+1)
+				if m.Spec.Paused || m.Spec.OutOfService != nil {
+					return "is paused or out of service, and will " + verb + " once it is not"
+				}
 				return "will " + verb + " when maxUnavailable and its maintenance windows allow it"
 			})
 			if err != nil || !wait {
@@ -80,6 +95,7 @@ func counterCommand(k *kube, verb, short string, counter func(*v1alpha3.Operatio
 	}
 	if verb == "repave" { // which wipes the host, so each is to be named
 		cmd.Args = needs("at least one Machine's name", -1)
+		cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask first; without a terminal, it never asks")
 	} else {
 		cmd.Use += " | --pool POOL | --selector SELECTOR | --all"
 		chosen.addFlags(cmd)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"unbounded-kube.io/machina/internal/cli/draft"
 	"unbounded-kube.io/machina/internal/cli/fleet"
@@ -62,20 +63,24 @@ func (s *submitFlags) run(cmd *cobra.Command, k *kube, d *draft.Drafter, reuse b
 	if err != nil {
 		return err
 	}
+	cfg, err := config.LoadConfig(s.configFile)
+	if err != nil {
+		return err
+	}
 	if dry {
-		s.withholdSecrets(d)
-		return d.Print(cmd.OutOrStdout(), s.output)
+		return s.preview(cmd, k, d, cfg, reuse)
 	}
 	c, err := k.client()
 	if err != nil {
 		return err
 	}
-	cfg, err := config.LoadConfig(s.configFile)
-	if err != nil {
-		return err
-	}
 	if err := d.SettleKeys(cmd.Context(), newDialer(cfg)); err != nil {
 		return err
+	}
+	if reuse {
+		if err := d.KeepWorkingLogins(cmd.Context(), c, newDialer(cfg)); err != nil {
+			return err
+		}
 	}
 	s.withholdSecrets(d)
 	progress := cmd.OutOrStdout()
@@ -91,6 +96,20 @@ func (s *submitFlags) run(cmd *cobra.Command, k *kube, d *draft.Drafter, reuse b
 		}
 	}
 	return d.PrintStored(cmd.OutOrStdout(), s.output)
+}
+
+// preview needs no cluster. If there is one with machina in it, it compares with the Machines there.
+func (s *submitFlags) preview(cmd *cobra.Command, k *kube, d *draft.Drafter, cfg config.Config, reuse bool) error {
+	var c client.Client
+	if reuse {
+		if found, err := k.client(); err == nil && d.KeepWorkingLogins(cmd.Context(), found, newDialer(cfg)) == nil {
+			c = found
+		}
+	}
+	if s.withholdSecrets(d); c == nil || s.output != "" {
+		return d.Print(cmd.OutOrStdout(), s.output)
+	}
+	return d.Preview(cmd.Context(), c, cmd.OutOrStdout())
 }
 
 func createCommand(k *kube) *cobra.Command {

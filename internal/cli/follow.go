@@ -30,7 +30,7 @@ type follower struct {
 	bar     string
 }
 
-// followOperation fails if any Machine has. It lives through lost connections.
+// followOperation fails unless it has succeeded on every Machine. It lives through lost connections.
 func followOperation(ctx context.Context, c client.WithWatch, out io.Writer, name string) error {
 	op, err := getOperation(ctx, c, name)
 	if err != nil {
@@ -56,7 +56,7 @@ func followOperation(ctx context.Context, c client.WithWatch, out io.Writer, nam
 		return op.Status.CompletionTime != nil, nil
 	})
 	if f.clearBar(); ctx.Err() != nil {
-		return fmt.Errorf("the operation continues; follow it with machina run --attach %s, or cancel the rest with kubectl delete mop %[1]s", name)
+		return fmt.Errorf("the operation continues; follow it with machina run --attach %s, or cancel the rest with machina cancel --operation %[1]s", name)
 	} else if err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func followOperation(ctx context.Context, c client.WithWatch, out io.Writer, nam
 	for i := range last.Items {
 		f.printRecords(op, []*corev1.Secret{&last.Items[i]})
 	}
-	if op.Status.Failed > 0 || !meta.IsStatusConditionTrue(op.Status.Conditions, v1alpha3.ConditionComplete) {
+	if op.Status.Failed+op.Status.Skipped > 0 || !meta.IsStatusConditionTrue(op.Status.Conditions, v1alpha3.ConditionComplete) {
 		return fmt.Errorf("machineoperation/%s: %s", name, op.Status.Message)
 	}
 	fmt.Fprintln(out, progressLine(op.Status))

@@ -93,6 +93,9 @@ func (j joining) run(ctx context.Context, k *kube) error {
 	if err != nil {
 		return err
 	}
+	if err := d.KeepWorkingLogins(ctx, c, newDialer(j.config)); err != nil {
+		return err
+	}
 	if err := d.Submit(ctx, c, out, true); err != nil {
 		return err
 	}

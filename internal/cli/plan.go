@@ -37,7 +37,14 @@ type planReport struct {
 	OtherObjects int `json:"otherObjects,omitempty"`
 	forecast.Plan
 
-	isRefused bool
+	hasFiles, isRefused bool
+}
+
+func (r planReport) differs() bool {
+	if r.hasFiles {
+		return slices.ContainsFunc(r.Objects, func(o preview.Object) bool { return o.Change != preview.Unchanged })
+	}
+	return len(r.Notes) > 0 || slices.ContainsFunc(r.Machines, func(m forecast.Machine) bool { return m.Steps != nil || m.Obstacle != forecast.Obstacle{} })
 }
 
 func planCommand(k *kube) *cobra.Command {
@@ -47,20 +54,18 @@ func planCommand(k *kube) *cobra.Command {
 		output     screen.Format
 	)
 	cmd := &cobra.Command{
-		Use:   "plan -f FILE...",
+		Use:   "plan [-f FILE...]",
 		Short: "Show what applying some files would do to each node, and change nothing",
 		Long: `Show what applying some files would do to each node, in what order and when, and what would block or refuse it.
-It reads Machines, MachinePools, MachineOperations, and the ConfigMaps and Secrets that they name. Changes that are
-already waiting are shown too. It logs in to no host, and assumes that every step succeeds.
+It reads Machines, MachinePools, MachineOperations, and the ConfigMaps and Secrets that they name. Each field that changes
+is named, and a Secret only as changed. With no file, it shows what is already due. It logs in to no host, and assumes that every step succeeds.
 Nodes with the same number in the TURN column can be changed at the same time.
 
-As with kubectl diff, the exit code is 0 if the files change nothing, 1 if they do, and 2 for an error or a refusal.`,
-		Example: "  machina plan -f pool.yaml\n  kubectl kustomize fleet | machina plan -f - -o json",
+As with kubectl diff, the exit code is 0 if the files change nothing, 1 if they do, and 2 for an error or a refusal.
+With no file, it is 1 if anything is due or blocked.`,
+		Example: "  machina plan\n  machina plan -f pool.yaml\n  kubectl kustomize fleet | machina plan -f - -o json",
 		RunE: func(cmd *cobra.Command, more []string) error {
-			if files = append(files, more...); len(files) == 0 {
-				return exitError{exitTrouble, errors.New("give a file or a folder with -f; see machina plan --help")}
-			}
-			report, err := makePlan(cmd, k, files, configFile)
+			report, err := makePlan(cmd, k, append(files, more...), configFile)
 			if err == nil && output != "" {
 				err = screen.Print(cmd.OutOrStdout(), output, report)
 			} else if err == nil {
@@ -71,7 +76,7 @@ As with kubectl diff, the exit code is 0 if the files change nothing, 1 if they 
 				return exitError{exitTrouble, err}
 			case report.isRefused:
 				return exitError{exitTrouble, errors.New("machina would refuse some of this")}
-			case slices.ContainsFunc(report.Objects, func(o preview.Object) bool { return o.Change != preview.Unchanged }):
+			case report.differs():
 				return exitError{code: exitDiffers}
 			}
 			return nil
@@ -87,9 +92,11 @@ As with kubectl diff, the exit code is 0 if the files change nothing, 1 if they 
 func makePlan(cmd *cobra.Command, k *kube, files []string, configFile string) (r planReport, err error) {
 	ctx := cmd.Context()
 	namespace, _, _ := k.flags.ToRawKubeConfigLoader().Namespace() // k.client says what is wrong with the kubeconfig
-	manifests, others, err := preview.Read(files, cmd.InOrStdin(), namespace)
-	if err != nil {
-		return r, err
+	var manifests []preview.Manifest
+	if r.hasFiles = len(files) > 0; r.hasFiles {
+		if manifests, r.OtherObjects, err = preview.Read(files, cmd.InOrStdin(), namespace); err != nil {
+			return r, err
+		}
 	}
 	c, err := k.client()
 	if err != nil {
@@ -106,7 +113,7 @@ func makePlan(cmd *cobra.Command, k *kube, files []string, configFile string) (r
 	if err != nil {
 		return r, err
 	}
-	r.Plan, r.OtherObjects = forecast.Make(in), others
+	r.Plan = forecast.Make(in)
 
 	// A fault that the files have no part in is shown, and does not fail them.
 	concerned := preview.Concerned(in, r.Objects)

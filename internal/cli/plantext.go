@@ -19,19 +19,23 @@ func (r planReport) text() string {
 		if o.Change != preview.Unchanged {
 			fmt.Fprintf(&b, "%s would be %s\n", o.Key, o.Change)
 		}
+		for _, line := range o.Fields {
+			fmt.Fprintf(&b, "  %s\n", screen.OneLine(line, 0))
+		}
 	}
-	if b.Len() == 0 {
+	if b.Len() == 0 && r.hasFiles {
 		b.WriteString("The files change none of machina's objects.\n")
 	}
 	if r.OtherObjects > 0 {
 		fmt.Fprintf(&b, "Other objects, which machina does not use: %d\n", r.OtherObjects)
 	}
+	r.writeObstacles(&b, "Failed", func(o forecast.Obstacle) string { return o.Failed })
 	r.writeObstacles(&b, "Blocked", func(o forecast.Obstacle) string { return o.Blocked })
 	r.writeObstacles(&b, "Refused", func(o forecast.Obstacle) string { return o.Refused })
 	r.writeSteps(&b)
 
 	fmt.Fprintf(&b, "\nMachines: %s\n", cmp.Or(r.tally(), "none"))
-	return b.String()
+	return strings.TrimPrefix(b.String(), "\n")
 }
 
 // tally counts a Machine to which nothing can happen apart from one to which nothing needs to.
@@ -75,7 +79,7 @@ func (r planReport) writeSteps(b *strings.Builder) {
 	slices.SortStableFunc(rows, func(a, b row) int { return cmp.Or(a.Turn-b.Turn, gravity(a)-gravity(b)) })
 	w := tabwriter.NewWriter(b, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(w, "\nTURN\tMACHINE\tPOOL\tACTION\tWHEN\tCHANGE")
-	for _, r := range rows {
+	for i, r := range rows {
 		turn, when := "-", "at once"
 		if r.Turn > 0 {
 			turn, when = fmt.Sprint(r.Turn), "in turn"
@@ -83,7 +87,16 @@ func (r planReport) writeSteps(b *strings.Builder) {
 		if r.NotBefore != nil {
 			when = "from " + r.NotBefore.Format("Mon 2 Jan 15:04 MST")
 		}
-		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\n", turn, r.machine, cmp.Or(r.pool, "-"), r.Action, when, screen.OneLine(r.Summary, 0))
+		changes := r.Changes
+		if len(changes) == 0 {
+			changes = []string{r.Summary}
+		} else if len(changes) > 1 && i > 0 && slices.Equal(changes, rows[i-1].Changes) {
+			changes = []string{fmt.Sprintf("the same %d changes", len(changes))}
+		}
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\t%s\n", turn, r.machine, cmp.Or(r.pool, "-"), r.Action, when, screen.OneLine(changes[0], 0))
+		for _, change := range changes[1:] {
+			fmt.Fprintf(w, "\t\t\t\t\t%s\n", screen.OneLine(change, 0))
+		}
 	}
 	w.Flush()
 }

@@ -41,7 +41,7 @@ Only then is the old key removed, and only from hosts that no Machine still need
 
 It logs in from here, with the Machines' own Secrets and pinned keys. It can be interrupted and run again.
 The old Secret is left for you to delete.`,
-		Example:           "  ssh-keygen -t ed25519 -N '' -f fleet.Snapshot-2027\n  machina rotate-key --all --ssh-key fleet-2027",
+		Example:           "  ssh-keygen -t ed25519 -N '' -f fleet-2027\n  machina rotate-key --all --ssh-key fleet-2027",
 		ValidArgsFunction: k.completeMachines,
 		RunE: func(cmd *cobra.Command, names []string) error {
 			c, err := k.client()
@@ -251,7 +251,7 @@ func (r *rotation) retireKeys(ctx context.Context, m *v1alpha3.Machine, users ma
 	for _, key := range keys {
 		for _, server := range serversOf(m, len(m.Spec.SSH.Hops())-1) {
 			if other := cmp.Or(users[keyUse{key, userOf(m), server}], users[keyUse{"", userOf(m), server}]); other != "" {
-				return fmt.Sprintf("keeps its old key too, which Machine %s uses there; give that one's bastion the Secret %s, and run this again", other, r.ref.Name), nil
+				return "", fmt.Errorf("it keeps its old key too, which Machine %s uses there; give that one's bastion the Secret %s", other, r.ref.Name)
 			}
 		}
 		if err := r.on(ctx, m, func(conn *reach.Conn) error { return provision.RemoveKey(ctx, conn, userOf(m), key) }); err != nil {

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"strings"
 	"time"
@@ -18,14 +19,15 @@ import (
 
 // runFlags describe a MachineOperation.
 type runFlags struct {
-	chosen     machineChoice
-	spec       v1alpha3.MachineOperationSpec
-	name, file string
-	drain      bool
-	reboot     string
-	timeout    time.Duration
-	detach     bool
-	attach     string
+	chosen        machineChoice
+	spec          v1alpha3.MachineOperationSpec
+	name, file    string
+	drain         bool
+	reboot        string
+	timeout       time.Duration
+	detach        bool
+	attach, again string
+	ttl           time.Duration
 }
 
 func runCommand(k *kube) *cobra.Command {
@@ -35,9 +37,11 @@ func runCommand(k *kube) *cobra.Command {
 		Short: "Run a command once on each host, after a drain and optionally with a reboot",
 		Long: `Create a MachineOperation and follow it, with each host's output. The command runs as root, once on each host.
 A single argument is run as a line of shell, and several as a program and its arguments. One host runs it before the others, and
-a failure stops the operation. The controller does the work, so the operation continues if you interrupt this command.`,
+a failure stops the operation. The controller does the work, so the operation continues if you interrupt this command.
+The exit code is 0 only if it has succeeded on every host.`,
 		Example: `  machina run --pool std --reboot IfRequired -- apt-get -y upgrade
-  machina run --all --drain=false -- 'uname -r; uptime'`,
+  machina run --all --drain=false -- 'uname -r; uptime'
+  machina run --again run-x7k2p`,
 		ValidArgsFunction: k.completeMachines,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			c, err := k.client()
@@ -46,6 +50,9 @@ a failure stops the operation. The controller does the work, so the operation co
 			}
 			if f.attach != "" {
 				return followOperation(cmd.Context(), c, cmd.OutOrStdout(), f.attach)
+			}
+			if f.again != "" {
+				return f.runAgain(cmd, k, c, args)
 			}
 			names, command := args, []string(nil)
 			if dash := cmd.ArgsLenAtDash(); dash >= 0 {
@@ -69,7 +76,20 @@ a failure stops the operation. The controller does the work, so the operation co
 	flags.StringVar(&f.name, "name", "", "the MachineOperation's `name` (default: a new one)")
 	flags.BoolVar(&f.detach, "detach", false, "create the operation, and do not follow it")
 	flags.StringVar(&f.attach, "attach", "", "create nothing, and follow the MachineOperation of this `name`")
+	flags.StringVar(&f.again, "again", "", "run the MachineOperation of this `name` again, on the hosts where it failed, was skipped or did not begin")
+	flags.DurationVar(&f.ttl, "ttl", 0, "delete the operation and its output this long after it has ended (default: keep them)")
+	for _, other := range []string{"attach", "all", "pool", "selector", "file", "drain", "reboot", "timeout"} {
+		cmd.MarkFlagsMutuallyExclusive("again", other)
+	}
 	return cmd
+}
+
+// ttlSeconds leaves this command time to read the result.
+func (f *runFlags) ttlSeconds() *int32 {
+	if f.ttl <= 0 {
+		return nil
+	}
+	return new(int32(min(max(f.ttl.Seconds(), 5), math.MaxInt32)))
 }
 
 // describe fills in the spec, but for the Machines.
@@ -79,7 +99,7 @@ func (f *runFlags) describe(cmd *cobra.Command, command []string) error {
 			f.spec.Reboot = policy
 		}
 	}
-	f.spec.Drain = &f.drain
+	f.spec.Drain, f.spec.TTLSecondsAfterFinished = &f.drain, f.ttlSeconds()
 	text, err := f.script(cmd, command)
 	switch {
 	case err != nil:
@@ -129,7 +149,7 @@ func shellLine(command []string) string {
 
 // startOperation creates an operation for the chosen Machines.
 func startOperation(cmd *cobra.Command, k *kube, c client.WithWatch, op *v1alpha3.MachineOperation, chosen machineChoice, names []string, follow bool) error {
-	if err := chosen.putInto(cmd.Context(), c, names, &op.Spec); err != nil {
+	if err := chosen.putInto(cmd, c, names, &op.Spec); err != nil {
 		return err
 	}
 	if err := c.Create(cmd.Context(), op); err != nil {

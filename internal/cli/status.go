@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/cli/fleet"
 	"unbounded-kube.io/machina/internal/cli/screen"
 )
@@ -26,8 +28,9 @@ func statusCommand(k *kube) *cobra.Command {
 	var v statusView
 	cmd := &cobra.Command{
 		Use:   "status [NAME]",
-		Short: "Show all Machines with problems first, or one Machine with its latest changes",
-		Long: `Show the pools and the Machines, listing those with problems first. In a large fleet, Machines in the same state share a line.
+		Short: "Show what is wrong, what is waiting and for what, or one Machine with its latest changes",
+		Long: `Show on one screen what is wrong and what is waiting, grouped by cause, and then the operations, the pools and the Machines.
+In a large fleet, Machines in the same state share a line.
 With a name, show that Machine's hardware, its conditions and its last twenty changes.`,
 		Example:           "  machina status --watch\n  machina status rack1-07",
 		Args:              cobra.MaximumNArgs(1),
@@ -50,11 +53,18 @@ With a name, show that Machine's hardware, its conditions and its last twenty ch
 				if find.isMissing(cmd.Context()) {
 					warning = noController
 				}
-				now, err := v.render(out, f, warning)
-				if err == nil && now != shown {
-					v.show(out, now, shown == "")
+				var operations v1alpha3.MachineOperationList
+				if err := c.List(cmd.Context(), &operations); err != nil {
+					warning = cmp.Or(warning, "the MachineOperations cannot be read: "+err.Error())
 				}
-				shown = now
+				f.Operations = operations.Items
+				text, err := v.render(out, f, warning, time.Now())
+				// Only a terminal is drawn again for ages alone.
+				state, _ := v.render(out, f, warning, time.Time{})
+				if _, height := screen.Size(out); err == nil && (state != shown || height > 0 && v.isText()) {
+					v.show(out, text, shown == "")
+				}
+				shown = state
 				return !v.watch, err
 			})
 			if v.watch && errors.Is(cmd.Context().Err(), context.Canceled) {
@@ -66,7 +76,7 @@ With a name, show that Machine's hardware, its conditions and its last twenty ch
 	cmd.Flags().StringVarP(&v.output, "output", "o", "", "`format`: wide adds each host's hardware; json and yaml print data")
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(statusFormats, cobra.ShellCompDirectiveNoFileComp)) // fails only for an unknown flag
 	cmd.Flags().BoolVarP(&v.watch, "watch", "w", false, "keep showing it as it changes")
-	cmd.Flags().BoolVar(&v.all, "all", false, "give every Machine a line of its own")
+	cmd.Flags().BoolVar(&v.all, "all", false, "leave nothing out, and give every Machine a line of its own")
 	return cmd
 }
 
@@ -74,7 +84,7 @@ var statusFormats = []string{"wide", "json", "yaml"}
 
 func (v statusView) isText() bool { return v.output == "" || v.output == "wide" }
 
-func (v statusView) render(out io.Writer, f fleet.Snapshot, warning string) (string, error) {
+func (v statusView) render(out io.Writer, f fleet.Snapshot, warning string, now time.Time) (string, error) {
 	var data strings.Builder
 	if v.name != "" {
 		m := f.Machines[v.name]
@@ -82,7 +92,7 @@ func (v statusView) render(out io.Writer, f fleet.Snapshot, warning string) (str
 			return "", fmt.Errorf("there is no Machine %s; machina status lists them", v.name)
 		}
 		if v.isText() {
-			return fleet.ReportOf(m, warning).Text(), nil
+			return fleet.ReportOf(m, warning).Text(now), nil
 		}
 		err := screen.Print(&data, screen.Format(v.output), fleet.ReportOf(m, warning))
 		return data.String(), err
@@ -90,7 +100,7 @@ func (v statusView) render(out io.Writer, f fleet.Snapshot, warning string) (str
 	o := f.Overview()
 	if o.Warning = warning; v.isText() {
 		width, height := screen.Size(out)
-		return o.Text(fleet.Layout{Width: width, Height: height, All: v.all, Wide: v.output == "wide"}), nil
+		return o.Text(fleet.Layout{Width: width, Height: height, All: v.all, Wide: v.output == "wide", Now: now}), nil
 	}
 	err := screen.Print(&data, screen.Format(v.output), o)
 	return data.String(), err

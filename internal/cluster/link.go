@@ -2,6 +2,8 @@ package cluster
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -11,9 +13,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	certutil "k8s.io/client-go/util/cert"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/config"
+	"unbounded-kube.io/machina/internal/excerpt"
 )
 
 // Link is how a host that joins now gets to the control plane, and the control plane to it.
@@ -70,4 +74,14 @@ func watchConfigMaps(ctx context.Context, kube kubernetes.Interface, namespace, 
 			}
 		}
 	}, 5*time.Second)
+}
+
+// KeyHashes names the CAs of a bundle for people, each by the start of what kubeadm pins it with.
+func KeyHashes(bundle []byte) string {
+	certificates, _ := certutil.ParseCertsPEM(bundle) // one that cannot be read has none
+	var hashes []string
+	for _, c := range certificates {
+		hashes = append(hashes, fmt.Sprintf("sha256:%.6x", sha256.Sum256(c.RawSubjectPublicKeyInfo)))
+	}
+	return excerpt.List(slices.Compact(slices.Sorted(slices.Values(hashes))), 3)
 }

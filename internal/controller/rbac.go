@@ -7,6 +7,9 @@ package controller
 // +kubebuilder:rbac:groups=unbounded-kube.io,resources=machines/status;machinepools/status;machineoperations/status,verbs=update
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
 
+// ttlSecondsAfterFinished.
+// +kubebuilder:rbac:groups=unbounded-kube.io,resources=machineoperations,verbs=delete
+
 // A deletion that comes from deleting the CRD orphans the host.
 // +kubebuilder:rbac:groups=apiextensions.k8s.io,resources=customresourcedefinitions,resourceNames=machines.unbounded-kube.io;machinepools.unbounded-kube.io,verbs=get
 

@@ -145,9 +145,23 @@ func (f *Foreign) Changes(after Node) []string {
 
 // Conflict says which of the changes the node's pods would not live through, if any.
 func (f *Foreign) Conflict(after Node, hasStaticPods bool) string {
-	has, gets := f.fields.effective(), after.effectiveFields()
+	return conflict(f.fields.effective(), after.effectiveFields(), hasStaticPods)
+}
+
+// ConflictWith is Conflict for the way back to this kubelet, from one with the given config.
+func (f *Foreign) ConflictWith(config string) string {
+	var has kubeletFields
+	_ = json.Unmarshal([]byte(config), &has) // what cannot be read differs
+	if now, then := cmp.Or(settingsIn(config).MaxPods, defaultMaxPods), cmp.Or(f.typed.MaxPods, defaultMaxPods); then < now {
+		return fmt.Sprintf("maxPods would fall from %d to %d", now, then)
+	}
+	return conflict(has.effective(), f.fields.effective(), has.text("staticPodPath") != "")
+}
+
+func conflict(has, gets kubeletFields, hasStaticPods bool) string {
 	before, _ := json.Marshal(has) // it came from JSON
-	if StaleCheckpoints(string(before), after.kubeletConfig()) != nil {
+	after, _ := json.Marshal(gets)
+	if StaleCheckpoints(string(before), string(after)) != nil {
 		return "the CPU or memory manager would get another policy, or other reservations"
 	}
 	vital := []string{"cgroupDriver", "cgroupRoot", "cgroupsPerQOS"}

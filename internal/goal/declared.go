@@ -117,10 +117,28 @@ func specFor(m *v1alpha3.Machine, pool *v1alpha3.MachinePool, defaults Defaults)
 	}
 	d.followRemote(m)
 	d.RepaveGoal, d.Problem = defaults.resolve(d.Spec, m.Spec.NodeIP, defaults.Release, extra)
+	if d.Problem == nil && m.Spec.Kubernetes == nil && d.Spec.Runtime.UseExisting {
+		d.supplyRuntime(m, extra, defaults)
+	}
 	if d.Problem == nil {
 		d.Goal, d.Problem = d.forHost(m, extra, defaults)
 	}
 	return d
+}
+
+// supplyRuntime gives machina's containerd to a pool's member that has no runtime to use, such as a fresh host among adopted ones.
+func (d *Declared) supplyRuntime(m *v1alpha3.Machine, labels map[string]string, defaults Defaults) {
+	s := m.Status
+	hasMachinas := s.Applied != nil && s.Applied.Release.Runtime.Containerd != ""
+	if s.Host == nil || !s.Host.NoRuntime || s.Applied != nil && !hasMachinas {
+		return
+	}
+	revision := d.RepaveGoal.Revision
+	d.Spec = d.Spec.DeepCopy()
+	d.Spec.Runtime.UseExisting = false
+	if d.RepaveGoal, d.Problem = defaults.resolve(d.Spec, m.Spec.NodeIP, defaults.Release, labels); d.Problem == nil {
+		d.RepaveGoal.Revision = revision
+	}
 }
 
 // forHost keeps what the host has for whatever the spec leaves out.

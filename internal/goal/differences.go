@@ -43,25 +43,6 @@ func ChangesPrograms(from, to v1alpha3.Release) bool {
 	return from.Kubernetes != to.Kubernetes || from.Runtime != to.Runtime
 }
 
-// DescribeChange says in words what an update from what is applied would change.
-func (g *Goal) DescribeChange(from *v1alpha3.Applied) string {
-	var parts []string
-	was, to := from.Release, g.Release
-	for _, f := range []struct{ name, was, to string }{
-		{"kubelet", was.Kubernetes, to.Kubernetes},
-		{"containerd", was.Runtime.Containerd, to.Runtime.Containerd},
-		{"runc", was.Runtime.Runc, to.Runtime.Runc},
-		{"CNI plugins", was.Runtime.CNIPlugins, to.Runtime.CNIPlugins},
-		{"pause image", was.SandboxImage, to.SandboxImage},
-		{"nodeIP", from.NodeIP, g.NodeIP},
-	} {
-		if f.was != f.to {
-			parts = append(parts, fmt.Sprintf("%s %s → %s", f.name, cmp.Or(f.was, "(none)"), cmp.Or(f.to, "(none)")))
-		}
-	}
-	return cmp.Or(strings.Join(parts, ", "), "new settings")
-}
-
 // DrainKey stands for the update of a host to this goal, as status.needsDrain does.
 func (g *Goal) DrainKey(from *v1alpha3.Applied) string {
 	if g == nil {

@@ -50,6 +50,8 @@ type Goal struct {
 	authorities map[string]string
 	logins      map[string]registryLogin
 	registries  []string
+	// sourceFields stand for what comes from ConfigMaps and Secrets.
+	sourceFields []v1alpha3.Field
 }
 
 // DefaultRelease is what a host that joins today gets.

@@ -13,6 +13,7 @@ import (
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/cluster"
 	"unbounded-kube.io/machina/internal/failure"
+	"unbounded-kube.io/machina/internal/fields"
 )
 
 const (
@@ -110,6 +111,7 @@ func (g *Goal) readFiles(sources cluster.Sources) (digests []string, err error) 
 		}
 		file := File{Path: f.Path, Mode: cmp.Or(f.Mode[max(0, len(f.Mode)-3):], mode), Text: value.Text, Operators: true, Restart: f.Restart}
 		g.files, digests = append(g.files, file), append(digests, fmt.Sprint(file.Path, " ", file.Mode, f.Restart, value.Digest))
+		g.sourceFields = append(g.sourceFields, fields.Hidden("host.files["+f.Path+"]", digests[len(digests)-1]))
 	}
 	if total > maxFilesBytes {
 		problems = append(problems, fmt.Errorf("together they have more than %d KiB", maxFilesBytes>>10))
@@ -188,5 +190,5 @@ func HooksNotRun(spec *v1alpha3.KubernetesSpec, sources cluster.Sources, applied
 	if maps.DeleteFunc(hooks, func(_, digest string) bool { return slices.Contains(applied.Hooks.Digests, digest) }); len(hooks) == 0 {
 		return ""
 	}
-	return "these hooks were added or edited after the join, and have not run here; a repave runs them: " + strings.Join(slices.Sorted(maps.Keys(hooks)), ", ")
+	return "these hooks were added or edited after the join or the adoption, and have not run here; a repave runs them: " + strings.Join(slices.Sorted(maps.Keys(hooks)), ", ")
 }

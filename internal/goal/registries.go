@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"unbounded-kube.io/machina/internal/cluster"
+	"unbounded-kube.io/machina/internal/fields"
 )
 
 // registryLogin is as containerd's config has it, and as a Docker config does.
@@ -52,7 +53,7 @@ func (g *Goal) readRegistries(sources cluster.Sources) (digests []string, err er
 		if err := cmp.Or(caErr, loginErr); err != nil {
 			problems = append(problems, fmt.Errorf("%s: %w", host, err))
 		}
-		digests = append(digests, host, ca, login)
+		digests, g.sourceFields = append(digests, host, ca, login), append(g.sourceFields, fields.Hidden("runtime.registries["+host+"]", ca+login))
 	}
 	for _, login := range g.logins {
 		g.Secrets = append(g.Secrets, login.Password, login.IdentityToken, base64.StdEncoding.EncodeToString([]byte(login.Username+":"+login.Password)))

@@ -8,8 +8,14 @@ var (
 	Machines = prometheus.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "machina_machines", Help: "Machines in each phase.",
 	}, []string{"phase"})
+	Troubles = prometheus.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "machina_machines_in_trouble", Help: "Machines that need attention, by the kind of trouble.",
+	}, []string{"trouble"})
+	MachineOperations = prometheus.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "machina_machine_operations", Help: "MachineOperations that are unfinished, or that failed and have not been run again.",
+	}, []string{"state"})
 	PoolMachines = prometheus.NewGaugeVec(prometheus.GaugeOpts{
-		Name: "machina_pool_machines", Help: "A pool's Machines by state: desired, current, ready, up_to_date, spare or out_of_service.",
+		Name: "machina_pool_machines", Help: "A pool's Machines by state: desired, current, ready, changing, up_to_date, spare or out_of_service.",
 	}, []string{"pool", "state"})
 	RebootsRequired = prometheus.NewGauge(prometheus.GaugeOpts{
 		Name: "machina_reboots_required", Help: "Hosts that say that they need a reboot.",
@@ -23,7 +29,7 @@ var (
 		Buckets: prometheus.ExponentialBuckets(0.05, 3, 10),
 	}, []string{"step"})
 	Failures = prometheus.NewCounterVec(prometheus.CounterOpts{
-		Name: "machina_failures_total", Help: "Failed attempts on hosts, by reason.",
+		Name: "machina_failures_total", Help: "Failed attempts on hosts, rollbacks, failed test pods and failed scripts, by reason.",
 	}, []string{"reason"})
 	SSHConnections = prometheus.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "machina_ssh_connections", Help: "Open SSH connections, to a host or to a bastion.",
@@ -39,6 +45,6 @@ var (
 // All lists every metric, for registering.
 func All() []prometheus.Collector {
 	return []prometheus.Collector{
-		Machines, PoolMachines, RebootsRequired, TimeToReady, StepDuration, Failures, SSHConnections, Operations, PushedBytes,
+		Machines, Troubles, MachineOperations, PoolMachines, RebootsRequired, TimeToReady, StepDuration, Failures, SSHConnections, Operations, PushedBytes,
 	}
 }

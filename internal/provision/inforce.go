@@ -15,6 +15,12 @@ const maxWarnings = 8
 
 // readWarnings says what is wrong on the host that no repair puts right. declared is the goal that it has, or nil.
 func (v *session) readWarnings(out *reply.Replies, declared *goal.Goal) {
+	for _, line := range out.All("not_in_force") {
+		if len(v.notInForce) < maxWarnings {
+			v.notInForce = append(v.notInForce, excerpt.Head(redact.Printable(line), 400))
+		}
+		v.warn(line)
+	}
 	for _, line := range out.All("warning") {
 		v.warn(line)
 	}

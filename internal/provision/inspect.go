@@ -51,9 +51,21 @@ func (v *session) inspect(ctx context.Context, steps ...string) error {
 }
 
 // Inspect reads the host and its record, and changes nothing.
-type Inspect struct{}
+type Inspect struct {
+	// Diagnose also looks for why kubelet does not report.
+	Diagnose bool
+}
 
-func (Inspect) run(ctx context.Context, v *session) error { return v.inspect(ctx) }
+func (op Inspect) run(ctx context.Context, v *session) error {
+	if !op.Diagnose {
+		return v.inspect(ctx)
+	}
+	err := v.inspect(ctx, "diagnose")
+	if err == nil {
+		v.trouble = v.readTrouble(v.facts.Replies)
+	}
+	return err
+}
 
 // inspectJoined is inspect for operations that need a node to work on.
 func (v *session) inspectJoined(ctx context.Context, steps ...string) error {
@@ -74,7 +86,7 @@ func (v *session) hostFacts() *v1alpha3.HostFacts {
 	h := &v1alpha3.HostFacts{
 		Hostname: redact.Word(f.Last("hostname")), OS: redact.Word(f.Last("os")), Kernel: redact.Word(f.Last("kernel")),
 		Architecture: redact.Word(f.Arch), Trouble: v.trouble, Warnings: v.warnings, SandboxImage: v.sandboxImage(),
-		Hardware: f.Hardware, RebootRequired: v.rebootRequired(),
+		Hardware: f.Hardware, RebootRequired: v.rebootRequired(), NotInForce: v.notInForce, NoRuntime: f.Has("no_runtime"), APIServer: v.apiServer(),
 	}
 	// A node gains addresses that are not its own, such as those of Services, and must get no certificate for them.
 	for _, a := range f.Addresses {

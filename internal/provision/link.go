@@ -6,11 +6,13 @@ import (
 	"net/url"
 
 	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/cluster"
 	"unbounded-kube.io/machina/internal/goal"
 	"unbounded-kube.io/machina/internal/provision/redact"
+	"unbounded-kube.io/machina/internal/provision/reply"
 )
 
 // readLink finds what a kubelet really uses. It is nil if that cannot be told. No key leaves the host.
@@ -19,18 +21,36 @@ func (v *session) readLink(ctx context.Context, kubeconfig string) (*v1alpha3.Li
 	if err != nil {
 		return nil, err
 	}
-	config, _ := clientcmd.Load([]byte(out.Text("kubeconfig")))
-	if config == nil || len(config.Clusters) != 1 {
+	c := clusterIn(out)
+	if c == nil {
 		return nil, nil
 	}
-	var link v1alpha3.Link
+	return new(cluster.NewLink(c.Server, c.CertificateAuthorityData, []byte(out.Text("client_ca")))), nil
+}
+
+// clusterIn is nil if the host has shown no kubeconfig, or has made one up.
+func clusterIn(out *reply.Replies) *clientcmdapi.Cluster {
+	config, _ := clientcmd.Load([]byte(out.Text("kubeconfig")))
+	if config == nil || len(config.Clusters) != 1 {
+		return nil
+	}
 	for _, c := range config.Clusters {
-		link = cluster.NewLink(c.Server, c.CertificateAuthorityData, []byte(out.Text("client_ca")))
+		if u, err := url.Parse(c.Server); err == nil && u.Scheme == "https" && u.User == nil && redact.Word(c.Server) == c.Server {
+			return c
+		}
 	}
-	if u, err := url.Parse(link.Endpoint); err != nil || u.Scheme != "https" || redact.Word(link.Endpoint) != link.Endpoint {
-		return nil, nil //nolint:nilerr // what a host makes up is not known
+	return nil
+}
+
+// apiServer is what the inspection found, unless kubelet has since written its first kubeconfig.
+func (v *session) apiServer() v1alpha3.APIServer {
+	switch c := clusterIn(v.facts.Replies); {
+	case c != nil:
+		return v1alpha3.APIServer{URL: c.Server, CA: cluster.KeyHashes(c.CertificateAuthorityData)}
+	case v.registered:
+		return v1alpha3.APIServer{URL: v.Cluster.APIServer, CA: cluster.KeyHashes(v.Cluster.CACert)}
 	}
-	return &link, nil
+	return v1alpha3.APIServer{}
 }
 
 func (v *session) appliedTree() string {

@@ -60,7 +60,7 @@ func (op Repair) checkAndRepair(ctx context.Context, v *session) error {
 	if v.record.Applied.IsForeign() {
 		return op.noteForeign(ctx, v)
 	}
-	v.warnings = nil
+	v.warnings, v.notInForce = nil, nil
 	if err := v.followAddress(ctx); err != nil {
 		return err
 	}

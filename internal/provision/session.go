@@ -40,7 +40,8 @@ type session struct {
 	registered bool
 	repairs    []string
 	trouble    string
-	warnings   []string
+	// warnings include notInForce.
+	warnings, notInForce []string
 	// cautions are preflight's warnings, and checked says that warnings are up to date.
 	cautions   []string
 	checked    bool

@@ -196,6 +196,8 @@ func (v *session) addApply(j *job, r *hostrecord.Record, configured func()) {
 		return
 	case v1alpha3.AdoptionTrying:
 		j.call("take_kubeconfig", r.Adopted.Kubeconfig).call("note_mounts")
+	case v1alpha3.AdoptionDone:
+		j.call("keep_kubeconfig", r.Adopted.Kubeconfig)
 	}
 	manner := ""
 	if r.Previous == nil {

@@ -11,6 +11,9 @@ take_kubeconfig() {
 	mv -f "$OWN_KUBECONFIG.machina-new" "$OWN_KUBECONFIG"
 }
 
+# keep_kubeconfig FILE is for the undoing of give_back.
+keep_kubeconfig() { [ -f "$OWN_KUBECONFIG" ] || [ ! -f "$1" ] || take_kubeconfig "$1"; }
+
 # give_back KUBECONFIG
 give_back() {
 	step configure

@@ -13,7 +13,7 @@ drift() {
 	}
 	while read -r path; do
 		if is_spegels "$path"; then
-			reply warning "Spegel has taken /etc/containerd/certs.d over, so $path has no effect; give Spegel the mirrors, and remove runtime.registryMirrors"
+			reply not_in_force "Spegel has taken /etc/containerd/certs.d over, so $path has no effect; give Spegel the mirrors, and remove runtime.registryMirrors"
 		elif ! exists "$path"; then
 			reply drift "$path was missing"
 		elif ! same_text "$goal/tree$path" "$path"; then

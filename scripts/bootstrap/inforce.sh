@@ -1,6 +1,7 @@
 # shellcheck shell=sh
 # Checks what is in force on the host, which machina's files alone do not tell. It changes nothing.
 # A drift is something that a repair puts back, and a warning something that only a person can.
+# not_in_force is a warning that a declared setting has no effect.
 
 # in_force GOAL
 in_force() {
@@ -37,7 +38,7 @@ check_units() {
 		for file in $(property "$unit" DropInPaths); do
 			if grep -qs '^ExecStart=' "$file"; then last=$file; fi
 		done
-		[ -z "$last" ] || ours "$last" || reply warning "$last replaces the command of $unit, so machina's settings may have no effect; remove its ExecStart"
+		[ -z "$last" ] || ours "$last" || reply not_in_force "$last replaces the command of $unit, so machina's settings may have no effect; remove its ExecStart"
 	done
 	[ -f "$tree/etc/systemd/system/machina-api.socket" ] || return 0
 	case $(property machina-api.socket ActiveState) in

@@ -15,6 +15,7 @@ inspect() {
 	hardware
 	if has gzip; then reply gzip yes; fi
 	if uses_resolved_stub; then reply resolved yes; fi
+	has_own_runtime || reply no_runtime yes
 
 	if exists "$RELEASES/kubelet/current"; then reply installed yes; fi
 	if [ -e "$CERTIFICATE" ]; then sed -n '/BEGIN CERTIFICATE/,/END CERTIFICATE/p' "$CERTIFICATE" | reply_text certificate; fi
@@ -25,11 +26,19 @@ inspect() {
 	if [ -s "$STATE/files" ] || exists "$STATE/restart-kubelet"; then reply own_files yes; fi
 	reply job "$(property machina-job ActiveState)"
 	reboot_required
+	[ ! -f /var/lib/kubelet/kubeconfig ] || show_kubeconfig /var/lib/kubelet/kubeconfig
 	reply kubelet_started "$(started kubelet)"
 	kubelet_runs || reply kubelet_down yes
 	for program in "$RELEASES"/*/[0-9]*/*; do
 		list_program "$program"
 	done
+}
+
+# has_own_runtime counts one that is installed and stopped.
+has_own_runtime() {
+	if has crio || has cri-dockerd || [ -S /run/crio/crio.sock ] || [ -S /run/cri-dockerd.sock ]; then return 0; fi
+	if has containerd && ! readlink -f "$(command -v containerd)" | grep -q /machina/containerd/; then return 0; fi
+	[ -S /run/containerd/containerd.sock ] && ! ours /etc/systemd/system/containerd.service && [ ! -e "$STATE/record.json" ]
 }
 
 # One that keeps exiting does not run, even while it has a process.

@@ -102,11 +102,10 @@ func TestASysctlAndFilesArriveFollowTheirSourceAreRepairedAndLeaveTheHostAsItWas
 	k.onEach(inForce + " && grep -qx two /run/read")
 
 	k.change(func(s *v1alpha3.MachinePoolSpec) {
-		s.Template.Host, s.Template.Hooks = v1alpha3.HostSettings{}, []v1alpha3.Hook{hook(t, "late", v1alpha3.AfterJoin, "true")}
+		s.Template.Host = v1alpha3.HostSettings{}
 	})
 	k.onEach("grep -qx own /run/read")
 	sameFiles(t, before, on(t, first, state))
-	expect.Contains(t, k.machines[0].Status.Message, "have not run here", "late")
 	equal(t, "the runs of kubelet and containerd", k.serviceRuns(), runs)
 	podsRun()
 	most, _ := disruptions()
@@ -115,6 +114,10 @@ func TestASysctlAndFilesArriveFollowTheirSourceAreRepairedAndLeaveTheHostAsItWas
 	// A join brings them too, a reboot keeps them, and a reset takes them away.
 	k.change(func(s *v1alpha3.MachinePoolSpec) { s.Template.Host = declared })
 	k.onEach(inForce)
+	k.change(func(s *v1alpha3.MachinePoolSpec) {
+		s.Template.Hooks = []v1alpha3.Hook{hook(t, "late", v1alpha3.AfterJoin, "true")}
+	})
+	expect.Contains(t, awaitReason(t, k.machines[0], v1alpha3.ReasonNotInForce), "have not run here", "late")
 	run(t, "machina", "repave", first.Name, "--wait")
 	on(t, first, inForce)
 	awaitSettled(t, k.machines[0])

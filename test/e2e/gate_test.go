@@ -44,7 +44,7 @@ func TestANodeGetsPodsBackOnlyAfterItsHooksAndItsTestPodAndLosesThemOnlyInADrain
 	edit(t, m, func() {
 		m.Spec.Kubernetes.RegisterWithTaints = []string{"db:NoExecute", "node.cilium.io/agent-not-ready:NoExecute"}
 	})
-	awaitReason(t, m, v1alpha3.ReasonDrainBlocked)
+	await(t, m, "held by the budget", isHeldByBudget)
 	stillRuns(t, pod)
 	remove(t, budget)
 	awaitSettled(t, m)

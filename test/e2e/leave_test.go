@@ -19,7 +19,9 @@ func TestABudgetBlocksADrainUntilItIsForced(t *testing.T) {
 	budget := protect(t, m.Name)
 
 	edit(t, m, func() { m.Spec.Kubernetes.Version = oldVersion })
-	expect.Contains(t, awaitReason(t, m, v1alpha3.ReasonDrainBlocked), pod.Name, budget.Name, "drain.force")
+	await(t, m, "held by the budget", isHeldByBudget)
+	expect.Contains(t, m.Status.Message, pod.Name, budget.Name)
+	expect.Lacks(t, m.Status.Message, "drain.force")
 	equal(t, "cordoned", nodeOf(t, m).Spec.Unschedulable, true)
 	edit(t, m, func() { m.Spec.Kubernetes.Version = newVersion })
 	awaitSettled(t, m)
@@ -31,7 +33,7 @@ func TestABudgetBlocksADrainUntilItIsForced(t *testing.T) {
 
 	edit(t, m, func() { m.Spec.Kubernetes.Drain = v1alpha3.Drain{Timeout: &metav1.Duration{Duration: time.Second}} })
 	expect.NoError(t, r.Client.Delete(t.Context(), m))
-	awaitReason(t, m, v1alpha3.ReasonDrainBlocked)
+	expect.Contains(t, awaitReason(t, m, v1alpha3.ReasonDrainBlocked), "drain.force")
 	on(t, h, "systemctl is-active kubelet")
 	edit(t, m, func() { m.Spec.Kubernetes.Drain.Force = true })
 	eventually(t, func(ctx context.Context) error { return isGone(ctx, m) })

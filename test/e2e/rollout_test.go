@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -34,7 +35,13 @@ func (k *rack) protectedPods() (pods []*corev1.Pod, unprotect func()) {
 }
 
 func (k *rack) awaitBlockedDrain() {
-	k.awaitPool("held by a drain", func(s v1alpha3.MachinePoolStatus) bool { return strings.Contains(s.Message, "the drain is blocked") })
+	eventually(k.T, func(ctx context.Context) error {
+		return expect.That(slices.ContainsFunc(k.machines, func(m *machine) bool { return refresh(ctx, m) == nil && isHeldByBudget(m.Status) }), "no drain is held")
+	})
+}
+
+func isHeldByBudget(s v1alpha3.MachineStatus) bool {
+	return strings.Contains(s.Message, "disruption budget")
 }
 
 // awaitRollBack is for a rack of two.
@@ -109,7 +116,7 @@ func TestAPoolScaledToZeroAndBackWipesNoMember(t *testing.T) {
 
 	expect.NoError(t, r.Client.Delete(t.Context(), k.pool))
 	for _, m := range k.machines {
-		awaitPhase(t, m, v1alpha3.PhaseDeleting)
+		awaitPhase(t, m, v1alpha3.PhaseLeaving)
 	}
 	k.change(func(s *v1alpha3.MachinePoolSpec) { s.DeletionPolicy = v1alpha3.DeletionOrphan })
 	eventually(t, func(ctx context.Context) error { return isGone(ctx, k.pool) })

@@ -62,7 +62,7 @@ func TestAKeyIsRotatedAroundHostsThatAreDownOrWillNotTakeItAndLocksNobodyOut(t *
 	}
 
 	args := []string{"rotate-key", "--selector", "keys=old", "--ssh-key", file}
-	expect.Contains(t, runFailing(t, "machina", args...), node.Name+" no longer has the old key", bastion.Name+" keeps its old key too, which Machine "+hidden.Name,
+	expect.Contains(t, runFailing(t, "machina", args...), node.Name+" no longer has the old key", bastion.Name+": it keeps its old key too, which Machine "+hidden.Name,
 		down.Name+": ", deaf.Name+": the new key was added, and does not log in", "run the command again")
 	equal(t, "the node's keys", on(t, nodeHost, "cat /root/.ssh/authorized_keys"), colleague+" colleague\nfrom=\"10.0.0.0/8\" "+public+" machina")
 	equal(t, "the key of the host that is down", keyOf(spares[down]), rig.KeySecret)
@@ -79,5 +79,14 @@ func TestAKeyIsRotatedAroundHostsThatAreDownOrWillNotTakeItAndLocksNobodyOut(t *
 		equal(t, "keys left to retire", m.Annotations[v1alpha3.RetiringKeysAnnotation], "")
 		awaitPhase(t, m, v1alpha3.PhaseAvailable)
 	}
+
+	// The inventory still names the key that has been revoked.
+	inventory := filepath.Join(t.TempDir(), "hosts.ini")
+	expect.NoError(t, os.WriteFile(inventory, []byte(down.Name+" ansible_host="+down.IP+"\n"), 0o600))
+	again := []string{"import", inventory, "--spare", "--ssh-key", r.SSHKeyFile, "--label", "rack=r2"}
+	expect.Contains(t, run(t, "machina", append(again, "--dry-run")...), "keeps the login that it has", "configured: labels.rack (none) → r2 (dry run)")
+	expect.Lacks(t, run(t, "machina", again...), "secret/")
+	equal(t, "the key after the import", keyOf(spares[down]), keyOf(node))
+	equal(t, "its new label", spares[down].Labels["rack"], "r2")
 	run(t, "machina", "reboot", node.Name, "--wait")
 }

@@ -51,6 +51,16 @@ func TestAPauseImageThatCannotBePulledIsRolledBackAndReachesOneMember(t *testing
 	awaitNoPodOf(t, first)
 }
 
+func TestWhyANewNodeStartsNoPodIsShownBeforeTheTestHasEnded(t *testing.T) {
+	t.Parallel()
+	m := machineFor(newHost(t))
+	m.Spec.Kubernetes.Runtime.SandboxImage = lab.RegistryName + "/pause:missing"
+	create(t, m)
+	await(t, m, "told why", func(s v1alpha3.MachineStatus) bool { return strings.Contains(s.Message, "pause:missing") })
+	equal(t, "the test", m.Status.Verification.Result, v1alpha3.VerificationPending)
+	expect.Contains(t, run(t, "machina", "status"), "unproven", "the test pod has not started yet")
+}
+
 func TestAClosedKubeletPortIsNamedAndHoldsNothing(t *testing.T) {
 	t.Parallel()
 	h := newHost(t)
@@ -109,6 +119,7 @@ func TestAnInspectionChecksWhatIsInForce(t *testing.T) {
 	// This is what Spegel does at its start.
 	on(t, h, "cd /etc/containerd/certs.d; mkdir _backup; mv "+lab.RegistryName+" _backup")
 	awaitWarning(t, m, "Spegel", "runtime.registryMirrors")
+	awaitReason(t, m, v1alpha3.ReasonNotInForce)
 	on(t, h, "test ! -e /etc/containerd/certs.d/"+lab.RegistryName)
 
 	on(t, h, "umount --lazy /var/lib/containerd")

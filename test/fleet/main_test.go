@@ -105,7 +105,7 @@ func (c *running) takeWrites() []string {
 
 func sweep(t *testing.T) {
 	ctx := context.Background()
-	for _, list := range []client.ObjectList{&v1alpha3.MachinePoolList{}, &v1alpha3.MachineList{}, &corev1.NodeList{}} {
+	for _, list := range []client.ObjectList{&v1alpha3.MachineOperationList{}, &v1alpha3.MachinePoolList{}, &v1alpha3.MachineList{}, &corev1.NodeList{}} {
 		expect.NoError(t, f.Client.List(ctx, list))
 		items, err := meta.ExtractList(list)
 		expect.NoError(t, err)

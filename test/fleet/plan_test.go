@@ -51,7 +51,7 @@ func TestAMistakeInAFileIsToldInOneLineWithNoValueOfASecret(t *testing.T) {
 	expect.NoError(t, f.Client.Create(t.Context(), live))
 	const secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: site, namespace: unbounded-kube}\n"
 	for text, want := range map[string]string{
-		secret + "stringData: {pin: 80417}":        "pin",
+		secret + "stringData: {pin: 80417}":        "stringData has a value of the wrong type",
 		secret + "data: {token: not-base64-80417}": "site",
 		secret + "stringDatta: {token: a80417}":    "stringDatta",
 		"apiVersion: unbounded-kube.io/v1alpha3\nkind: Machine\nmetadata: {name: mistaken-0}\nspec: {kubernetes: {maxPods: many}}": "maxPods",
@@ -75,12 +75,41 @@ func TestStatusAndPlanSayFirstThatADeadHostHoldsARollout(t *testing.T) {
 
 	manifest := "apiVersion: unbounded-kube.io/v1alpha3\nkind: MachinePool\nmetadata: {name: stalled}\nspec: {selector: {matchLabels: {pool: stalled}}, template: {maxPods: 9}}"
 	plan, _ := machina(t, "plan", "-f", file(t, []byte(manifest)), "--config", file(t, []byte(f.ConfigText)))
-	expect.Contains(t, plan, "configured\n\nBlocked:", "stalled-0 is down", "machina service stop")
+	expect.Contains(t, plan, "spec.template.maxPods (none) → 9\n", "\n\nBlocked:", "stalled-0 is down", "machina service stop")
 
 	patch(t, pool, `{"spec":{"template":{"maxPods":9}}}`)
 	awaitPool(t, pool, 2, "is held up: waiting for other nodes: maxUnavailable is 1, and stalled-0 is down")
 	status, err := machina(t, "status")
 	expect.NoError(t, err)
-	first, _, _ := strings.Cut(status, "\n")
-	expect.Contains(t, first, "Blocked:", "held up by stalled-0", "machina service stop")
+	first, rest, _ := strings.Cut(status, "\n")
+	expect.Contains(t, first, "Wrong:", "1 down", "held")
+	expect.Contains(t, rest, "stalled-0 is down", "machina service stop")
+}
+
+func TestAPlanAndTheHistoryNameEachFieldAndNoValueOfASecret(t *testing.T) {
+	startController(t, "")
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: v1alpha3.Namespace, Name: "named"}, StringData: map[string]string{"pin": "old-80417"}}
+	expect.NoError(t, f.Client.Create(t.Context(), secret))
+	_, machines := add(t, "named", 1, func(m *v1alpha3.Machine) {
+		m.Spec.Kubernetes.Host.Files = []v1alpha3.HostFile{{Path: "/etc/pin", SecretRef: &v1alpha3.KeyRef{Name: "named", Key: "pin"}}}
+	})
+	awaitSettled(t, machines...)
+	const settings = `{"spec":{"kubernetes":{"host":{"sysctls":{"vm.swappiness":"1"}},"runtime":{"registryMirrors":{"docker.io":["https://mirror"]}}}}}`
+	files := "apiVersion: v1\nkind: Secret\nmetadata: {name: named, namespace: unbounded-kube}\nstringData: {pin: new-80417}\n---\n" +
+		`{"apiVersion": "unbounded-kube.io/v1alpha3", "kind": "Machine", "metadata": {"name": "named-0"}, ` + settings[1:]
+	changes := []string{"host.files[/etc/pin] changed", "host.sysctls[vm.swappiness] (none) → 1", `runtime.registryMirrors[docker.io] (none) → ["https://mirror"]`}
+	for _, format := range [][]string{nil, {"-o", "yaml"}} {
+		plan, err := machina(t, append([]string{"plan", "-f", file(t, []byte(files)), "--config", file(t, []byte(f.ConfigText))}, format...)...)
+		expect.Error(t, err, "exit code 1")
+		expect.Contains(t, plan, append(changes, "data.pin changed", "restart")...)
+		expect.Lacks(t, plan, "80417", base64.StdEncoding.EncodeToString([]byte("new-80417")))
+	}
+
+	patch(t, machines[0], `{"spec":{"paused":true}}`)
+	await(t, "paused", func(v1alpha3.MachineStatus) bool { return true }, machines...)
+	patch(t, secret, `{"stringData":{"pin":"new-80417"}}`)
+	patch(t, machines[0], strings.Replace(settings, `{"spec":{`, `{"spec":{"paused":false,`, 1))
+	await(t, "updated", func(s v1alpha3.MachineStatus) bool {
+		return s.History[len(s.History)-1].Message == strings.Join(changes, ", ")
+	}, machines...)
 }

@@ -39,6 +39,11 @@ func Promtool(t testing.TB) string {
 	return path
 }
 
+// FindPrometheus returns the path of Debian's Prometheus. It is for use before a lab starts.
+func FindPrometheus(ctx context.Context) (string, error) {
+	return find(ctx, "prometheus", "", `{ apt-get download prometheus || { apt-get update; apt-get download prometheus; }; } && dpkg --extract ./*.deb . && mv usr/bin bin`)
+}
+
 // find takes the program from conda-forge, or without micromamba or a package there from a script that leaves it in ./bin.
 func find(ctx context.Context, name, condaPackage, script string) (string, error) {
 	if path, err := exec.LookPath(name); err == nil {

@@ -28,15 +28,62 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $value }} node(s) that were Ready no longer are."
+          summary: "{{ $value }} node(s) are not Ready, take no pods, or show another host key."
           description: "`machina status` gives the cause of each."
+      - alert: MachinaRolledBack
+        expr: max(machina_machines_in_trouble{trouble="rolled_back"}) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A change broke {{ $value }} node(s), and was rolled back."
+          description: "`machina status` gives the cause. Change the spec, or run `machina retry`."
+      - alert: MachinaRolloutHalted
+        expr: max(machina_machines_in_trouble{trouble="halted"}) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} node(s) do not get a change, because it broke another."
+          description: "`machina status` names that one."
+      - alert: MachinaChangeHeld
+        expr: max(machina_machines_in_trouble{trouble=~"held|not_in_force"}) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "For an hour, a change has been waiting for a person."
+          description: "`machina status` says what holds it. A wait for a window or a turn does not count."
+      - alert: MachinaOperationFailed
+        expr: max(machina_machine_operations{state="failed"}) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} MachineOperation(s) failed, or left a node out."
+          description: "`machina status` names them. Use `machina run --again`, or delete them."
+      - alert: MachinaNodeUnproven
+        expr: max(machina_machines_in_trouble{trouble="unproven"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "No pod is known to start on {{ $value }} node(s)."
+          description: "`machina status` gives kubelet's reason."
+      - alert: MachinaLockedOut
+        expr: max(machina_machines_in_trouble{trouble="locked_out"}) > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "machina cannot log in to {{ $value }} host(s), so it cannot patch or repair them."
+          description: "`machina status` gives the cause of each."
+      - alert: MachinaHostsUnreachable
+        expr: max(machina_machines_in_trouble{trouble="unreachable"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} node(s) are Ready, but their hosts do not answer SSH."
+          description: "`machina status` names them."
       - alert: MachinaMachinesStuck
-        expr: max by (phase) (machina_machines{phase=~"Pending|Provisioning|Joining|Updating|Rebooting|Deleting"}) > 0
+        # The other phases last as long as a rollout or a wait for a window does.
+        expr: max by (phase) (machina_machines{phase=~"Pending|Joining"}) > 0
         for: 2h
         labels: {severity: info}
         annotations:
           summary: "For two hours there have been Machines in the phase {{ $labels.phase }}."
-          description: Unless a long rollout is under way, `machina status` says what they wait for.
+          description: "`machina status` says what they wait for."
       - alert: MachinaHostKeyChanged
         # increase() misses the first count of a series, which is here the one that matters.
         expr: >-
@@ -47,10 +94,10 @@ groups:
           summary: A host showed an SSH key other than the one pinned for it.
           description: It was reinstalled, or something else answers at its address. `machina status` names it.
       - alert: MachinaPoolShort
-        # A member that is out of service is not missed.
+        # A member that is out of service, or is being changed, is not missed.
         expr: >-
           max by (pool) (machina_pool_machines{state="desired"})
-          - sum by (pool) (max by (pool, state) (machina_pool_machines{state=~"ready|out_of_service"})) > 0
+          - sum by (pool) (max by (pool, state) (machina_pool_machines{state=~"ready|changing|out_of_service"})) > 0
         for: 30m
         labels: {severity: warning}
         annotations:

@@ -22,6 +22,7 @@ import (
 	"unbounded-kube.io/machina/internal/cli/parallel"
 	"unbounded-kube.io/machina/internal/cli/screen"
 	"unbounded-kube.io/machina/internal/cli/textfile"
+	"unbounded-kube.io/machina/internal/fields"
 )
 
 // Submit puts the drafts in the cluster, having first had the API server check them all.
@@ -61,6 +62,22 @@ func (d *Drafter) Submit(ctx context.Context, c client.Client, out io.Writer, re
 		}
 	}
 	return nil
+}
+
+// Preview says what Submit with reuse would do to each Machine.
+func (d *Drafter) Preview(ctx context.Context, c client.Client, out io.Writer) error {
+	for _, secret := range d.secrets {
+		fmt.Fprintf(out, "secret/%s (dry run)\n", secret.Name)
+	}
+	lines, err := parallel.Lines(d.Machines, func(m *v1alpha3.Machine) (string, error) {
+		verb, err := submitMachine(ctx, client.NewDryRunClient(c), m.DeepCopy(), true)
+		if err != nil {
+			return "", fmt.Errorf("%s: %w", m.Name, err)
+		}
+		return "machine/" + m.Name + " " + verb + " (dry run)\n", nil
+	})
+	fmt.Fprint(out, strings.Join(lines, ""))
+	return err
 }
 
 // SubmitKey stores the key of the options in a Secret, without drafting a Machine.
@@ -122,7 +139,11 @@ func submitMachine(ctx context.Context, c client.Client, m *v1alpha3.Machine, re
 	if err := json.Unmarshal(given, m); err != nil {
 		return "", err
 	}
-	m.Spec.SSH, m.CreationTimestamp, verb = ssh, existing.CreationTimestamp, "configured"
+	m.Spec.SSH, m.CreationTimestamp = ssh, existing.CreationTimestamp
+	declared := func(m *v1alpha3.Machine) []v1alpha3.Field {
+		return slices.Concat(fields.Of("labels", m.Labels), fields.Of("spec", m.Spec))
+	}
+	verb = "configured: " + fields.Summary(fields.Differences(declared(existing), declared(m)))
 	if equality.Semantic.DeepEqual(m.Spec, existing.Spec) && equality.Semantic.DeepEqual(m.Labels, existing.Labels) {
 		// A retry would also clear the mark of a rollback, which is for machina retry or another adopt to do.
 		hasFailed := m.Status.Failure != nil || m.Status.Verification.HasFailed()

@@ -36,7 +36,7 @@ func ReportOf(m *v1alpha3.Machine, warning string) Report {
 }
 
 // Text is the report for people.
-func (r Report) Text() string {
+func (r Report) Text(now time.Time) string {
 	var b strings.Builder
 	w := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
 	line := func(label string, parts ...string) {
@@ -52,10 +52,11 @@ func (r Report) Text() string {
 	line("Kubelet", r.Version)
 	h := cmp.Or(r.Facts, &v1alpha3.HostFacts{})
 	line("Host", r.Host, h.OS, h.Kernel, h.Architecture)
+	line("API server", describeAPIServer(h.APIServer))
 	line("Hardware", describeHardware(h.Hardware)...)
 	line("Serial", h.SerialNumber)
 	for _, run := range r.Runs {
-		line("Operation", run.Operation, strings.ToLower(string(run.State)))
+		line("Operation", run.Operation, strings.ToLower(string(run.State))+" for "+age(&run.Since, now), run.Message)
 	}
 	for _, change := range r.Waiting {
 		line("Waiting", change.Summary+": "+change.Message)

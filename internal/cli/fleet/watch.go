@@ -18,6 +18,8 @@ import (
 type Snapshot struct {
 	Machines map[string]*v1alpha3.Machine
 	Pools    map[string]*v1alpha3.MachinePool
+	// Operations are left for the caller of Watch to fill in.
+	Operations []v1alpha3.MachineOperation
 }
 
 // quietRefresh is for what changes without an event, such as a controller that has died.
@@ -41,7 +43,7 @@ func Watch(ctx context.Context, c client.WithWatch, pause time.Duration, show fu
 		return context.Cause(ctx)
 	}
 	for {
-		if done, err := show(Snapshot{ByName[*v1alpha3.Machine](machines), ByName[*v1alpha3.MachinePool](pools)}); done || err != nil {
+		if done, err := show(Snapshot{Machines: ByName[*v1alpha3.Machine](machines), Pools: ByName[*v1alpha3.MachinePool](pools)}); done || err != nil {
 			return err
 		}
 		next := time.After(pause)

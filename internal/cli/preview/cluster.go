@@ -40,7 +40,6 @@ func Cluster(ctx context.Context, c client.Client, objects []Object) (in forecas
 	in.Machines, errs[0] = merge(machines.Items, objects, "Machine")
 	in.Pools, errs[1] = merge(pools.Items, objects, "MachinePool")
 	in.Operations, errs[2] = merge(operations.Items, objects, "MachineOperation")
-	in.Operations = slices.DeleteFunc(in.Operations, func(op v1alpha3.MachineOperation) bool { return op.Status.CompletionTime != nil })
 	if err := errors.Join(errs[:]...); err != nil {
 		return in, err
 	}

@@ -15,6 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/fields"
 )
 
 const (
@@ -36,6 +39,8 @@ const (
 type Object struct {
 	Key
 	Change Change `json:"change"`
+	// Fields name what differs in one that is configured. What a Secret or a ConfigMap holds is only said to have changed.
+	Fields []string `json:"fields,omitempty"`
 
 	stored *unstructured.Unstructured
 }
@@ -80,7 +85,18 @@ func dryRun(ctx context.Context, c client.Client, m Manifest) (Object, error) {
 	if o.Change = Configured; equality.Semantic.DeepEqual(declared(live), declared(o.stored)) {
 		o.Change = Unchanged
 	}
+	o.Fields = fields.Differences(fieldsOf(live), fieldsOf(o.stored))
 	return o, nil
+}
+
+func fieldsOf(o *unstructured.Unstructured) []v1alpha3.Field {
+	all := fields.Of("", declared(o).Object)
+	for i, f := range all {
+		if o.GetKind() == "Secret" || o.GetKind() == "ConfigMap" {
+			all[i] = fields.Hidden(f.Name, f.Value+f.Digest)
+		}
+	}
+	return all
 }
 
 // patch applies the way that the object has been applied before, so that a field which has left the file leaves the object.

@@ -60,6 +60,12 @@ func Size(out io.Writer) (width, height int) {
 	return 0, 0
 }
 
+// IsTerminal reports whether there is a person to ask.
+func IsTerminal(in io.Reader) bool {
+	file, ok := in.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
 // OneLine fits a message into a table.
 func OneLine(text string, width int) string {
 	runes := []rune(strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r != ' ' && !unicode.IsGraphic(r) }), " "))

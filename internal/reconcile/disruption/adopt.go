@@ -18,7 +18,7 @@ func (k adopt) describe(e *engine) traits {
 	t := k.update.describe(e)
 	t.Kind, t.Harm, t.Summary, t.done = v1alpha3.DisruptionAdopt, v1alpha3.HarmRestart, "adoption", strings.Replace(t.done, "updated", "adopted", 1)
 	t.applying, t.verifying = "replacing kubelet", "waiting for the node to be Ready with machina's kubelet"
-	switch {
+	switch t.changes = nil; {
 	case !e.status.Applied.IsForeign():
 	case !e.Machine.Spec.Adopt:
 		t.Obstacle = notice(v1alpha3.ReasonGoalMissing, "the adoption was canceled; set spec.adopt again, or delete the Machine, which leaves the node as it is")

@@ -79,7 +79,7 @@ func (e *engine) evidence(limit time.Duration) gate.Evidence {
 func (e *engine) awaitProof() health.Health {
 	h := e.health()
 	if h.Works() && h.State == health.Starting {
-		e.plan.Prove, e.plan.Progress.Message = true, "waiting for a pod to start on the node"
+		e.plan.Prove, e.plan.Progress.Message = true, sentences("waiting for a pod to start on the node", e.status.Verification.Message)
 	}
 	return h
 }

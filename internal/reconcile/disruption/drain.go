@@ -14,8 +14,13 @@ import (
 	"unbounded-kube.io/machina/internal/reconcile/gate"
 )
 
-// drainResultLife keeps the result of a pass from being believed after a pause.
-const drainResultLife = 10 * time.Second
+const (
+	// drainResultLife keeps the result of a pass from being believed after a pause.
+	drainResultLife = 10 * time.Second
+	// pacingLimit is how long a disruption budget may hold the same pods, as it does while their replacements start,
+	// before the drain is called blocked.
+	pacingLimit = 2 * time.Minute
+)
 
 // drain is the stage Draining. The gate is asked again in each pass, since nothing has been changed yet.
 func (e *engine) drain() {
@@ -80,7 +85,10 @@ func (e *engine) evict(c change, windowHasClosed bool) {
 	limit := cmp.Or(how.Timeout, &metav1.Duration{Duration: e.Config.DrainTimeout}).Duration
 	late, left, unreachable := e.expired(limit), memory.Drained, e.health().Cause == v1alpha3.NodeUnreachable
 	known := e.Now.Sub(memory.DrainedAt) < drainResultLife
-	switch isBlocked := known && (late || left.Blocked); {
+	if left.Message != memory.Left {
+		memory.Left, memory.LeftSince = left.Message, e.Now
+	}
+	switch isBlocked := known && (late || left.Blocked && e.Now.Sub(memory.LeftSince) >= pacingLimit); {
 	case e.Node == nil || how.Skip || unreachable && !c.Vacates || known && left.Done:
 	case known && unreachable && c.needsNoLogin: // a budget that holds a pod on a dead host must not hold the fleet
 	case isBlocked && windowHasClosed:
@@ -95,7 +103,7 @@ func (e *engine) evict(c change, windowHasClosed bool) {
 		e.cancel()
 		return
 	default:
-		e.plan.Progress = drainProgress(left, known, late)
+		e.plan.Progress = drainProgress(left, known, isBlocked)
 		pause := min(5*time.Second, 250*time.Millisecond+e.Now.Sub(d.Since.Time)/10)
 		if due := memory.DrainedAt.Add(pause); e.Now.Before(due) {
 			e.plan.Wake(due)
@@ -112,14 +120,14 @@ func (e *engine) evict(c change, windowHasClosed bool) {
 	e.enter(v1alpha3.StageApplying)
 }
 
-func drainProgress(left drain.Result, known, late bool) failure.Notice {
+func drainProgress(left drain.Result, known, isBlocked bool) failure.Notice {
 	const blocked = "the drain is blocked: "
 	switch {
 	case !known:
 		return notice(v1alpha3.ReasonDraining, "cordoning the node")
-	case left.HoldsController:
+	case isBlocked && left.HoldsController:
 		return notice(v1alpha3.ReasonDrainBlocked, blocked+left.Message+"; give the controller another node, or run it outside the cluster")
-	case late || left.Blocked:
+	case isBlocked:
 		return notice(v1alpha3.ReasonDrainBlocked, blocked+left.Message+"; make room for the remaining pods on other nodes, or set kubernetes.drain.force")
 	}
 	return notice(v1alpha3.ReasonDraining, "draining: "+left.Message)

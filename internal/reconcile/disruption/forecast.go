@@ -17,6 +17,8 @@ type Next struct {
 	// Goal is what the node ends up with, if that is not what it has. After is the status once the change has gone well.
 	Goal  *goal.Goal
 	After v1alpha3.MachineStatus
+	// Changes name the fields that differ, if the change is one of settings.
+	Changes []string
 	// NotBefore is zero unless it waits for a window. The Request is then the one of that time.
 	NotBefore    time.Time
 	NeedsNoLogin bool
@@ -33,7 +35,7 @@ func Forecast(in Input) (next Next) {
 	if !found {
 		return next
 	}
-	if next.Request, next.Goal, next.NeedsNoLogin = w.request, w.goal, w.needsNoLogin; w.answer.Rule == gate.Window {
+	if next.Request, next.Goal, next.Changes, next.NeedsNoLogin = w.request, w.goal, w.changes, w.needsNoLogin; w.answer.Rule == gate.Window {
 		next.NotBefore, next.Machine.Window = e.window.Opens, window.State{}
 	}
 	w.assume(e)

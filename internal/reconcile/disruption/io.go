@@ -70,6 +70,11 @@ type Memory struct {
 	// Drained is how far the last pass of evictions, at DrainedAt, has come.
 	Drained   drain.Result
 	DrainedAt time.Time
+	// Left is what the drain has been waiting for since LeftSince.
+	Left      string
+	LeftSince time.Time
+	// DiagnosedAt is when the host was last asked why its node is not back.
+	DiagnosedAt time.Time
 	// OwesAfterDrain says that the drain is over, and its hooks have yet to pass.
 	OwesAfterDrain bool
 	// Committed says that the host was told to drop the way back, and Checked that it was repaired on its way back into service.

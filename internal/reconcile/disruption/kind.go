@@ -38,6 +38,8 @@ type traits struct {
 	// goal is what the node ends up with, if that is not what it has. marks is what status says that it installs.
 	goal  *goal.Goal
 	marks v1alpha3.Disruption
+	// changes name the fields that differ from what the node has.
+	changes []string
 	// needsNoLogin says that it is made even on a host that is dead.
 	needsNoLogin bool
 	// applyLimit is how long it may take once it has begun, and verifyLimit how long the node may take after that.
@@ -82,6 +84,8 @@ func (usual) judged(e *engine, v gate.Verdict) {
 func (e *engine) kinds() []kind {
 	begun, pending := e.operations()
 	switch applied := e.status.Applied; {
+	case e.isToBeHandedBack() && !e.OnlyJoins:
+		return append(begun, unadopt{})
 	case applied.IsBeingAdopted() && e.Machine.IsLeaving():
 		return []kind{adopt{}} // which is then undone
 	case e.Machine.Spec.OutOfService != nil && !e.OnlyJoins:
@@ -105,7 +109,7 @@ func (e *engine) kinds() []kind {
 func kindOf(name v1alpha3.DisruptionKind, run string) kind {
 	return cmp.Or[kind](map[v1alpha3.DisruptionKind]kind{
 		v1alpha3.DisruptionLeave: remove{}, v1alpha3.DisruptionRepave: repave{}, v1alpha3.DisruptionRejoin: rejoin{},
-		v1alpha3.DisruptionReboot: reboot{}, v1alpha3.DisruptionAdopt: adopt{}, v1alpha3.DisruptionMove: move{},
+		v1alpha3.DisruptionReboot: reboot{}, v1alpha3.DisruptionAdopt: adopt{}, v1alpha3.DisruptionUnadopt: unadopt{}, v1alpha3.DisruptionMove: move{},
 		v1alpha3.DisruptionTaint: taint{}, v1alpha3.DisruptionStopService: stopService{},
 		v1alpha3.DisruptionOperation: operate{id: run}, v1alpha3.DisruptionScript: operate{id: run},
 		v1alpha3.DisruptionRemedyRestart: remedy{action: v1alpha3.RemedyRestart}, v1alpha3.DisruptionRemedyReboot: remedy{action: v1alpha3.RemedyReboot},

@@ -13,6 +13,7 @@ func (k move) describe(e *engine) traits {
 	t := k.update.describe(e)
 	t.Kind, t.Harm, t.Summary, t.done = v1alpha3.DisruptionMove, v1alpha3.HarmRestart, "move to the cluster's new address or CA", "moved to the cluster's new address or CA"
 	t.applying, t.verifying = "switching to the cluster's new address or CA", "waiting for the node to be Ready with the cluster's new address or CA"
+	t.changes = nil
 	t.Rescue = e.health().State == health.Unreachable // the old address may have closed
 	return t
 }

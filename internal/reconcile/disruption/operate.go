@@ -3,6 +3,7 @@ package disruption
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,9 +23,29 @@ type operate struct {
 	id string
 }
 
+// runsInOrder are in the order in which their operations were made.
+func (e *engine) runsInOrder() []v1alpha3.Run {
+	made := func(run v1alpha3.Run) time.Time {
+		return cmp.Or(e.Operations[run.ID].MachineOperation, &v1alpha3.MachineOperation{}).CreationTimestamp.Time
+	}
+	return slices.SortedStableFunc(slices.Values(e.status.Runs), func(a, b v1alpha3.Run) int { return made(a).Compare(made(b)) })
+}
+
+// earlier names the operation that the host must be through with before this one, if there is any.
+func (k operate) earlier(e *engine) string {
+	for _, run := range e.runsInOrder() {
+		if run.ID == k.id {
+			break
+		} else if run.State == v1alpha3.RunPending && e.Operations[run.ID].IsOpen() {
+			return run.Operation
+		}
+	}
+	return ""
+}
+
 // operations are those that have not ended.
 func (e *engine) operations() (begun, pending []kind) {
-	for _, run := range e.status.Runs {
+	for _, run := range e.runsInOrder() {
 		switch run.State {
 		case v1alpha3.RunRunning:
 			begun = append(begun, operate{id: run.ID})
@@ -57,6 +78,8 @@ func (k operate) describe(e *engine) traits {
 	}
 	if op.Problem != "" && !t.Begun {
 		t.Obstacle = notice(v1alpha3.ReasonOperationFailed, op.Problem)
+	} else if earlier := k.earlier(e); earlier != "" && !t.Begun {
+		t.Obstacle = notice(v1alpha3.ReasonWaitingForChange, "waiting for operation "+earlier+", which was made first; to go ahead of it, run machina cancel --operation "+earlier)
 	}
 	if d := e.status.Disruption; d != nil && d.BootID != "" {
 		t.verifyLimit = e.rebootLimit()

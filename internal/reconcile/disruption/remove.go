@@ -26,6 +26,9 @@ func (remove) describe(e *engine) traits {
 		t.Obstacle = notice(v1alpha3.ReasonReleased, "released by MachinePool "+e.Pool.Name)
 		e.plan.Wake(since.Add(secondThoughts))
 	}
+	if e.Machine.Spec.Unadopt && e.status.Applied.IsAdopted() && !t.Begun {
+		t.Obstacle = notice(v1alpha3.ReasonWaitingForChange, "the host is not reset, because spec.unadopt is set")
+	}
 	return t
 }
 

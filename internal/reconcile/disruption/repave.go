@@ -4,6 +4,7 @@ import (
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/cluster"
 	"unbounded-kube.io/machina/internal/failure"
+	"unbounded-kube.io/machina/internal/fields"
 	"unbounded-kube.io/machina/internal/provision"
 	"unbounded-kube.io/machina/internal/reconcile/gate"
 )
@@ -28,6 +29,10 @@ func (repave) describe(e *engine) traits {
 		t.Obstacle = notice(v1alpha3.ReasonWaitingForChange, "a repave has no way back, so it waits until the update has shown that the settings work")
 	default:
 		t.Obstacle = failure.NoticeOf(cluster.CheckSkew(t.goal.Release.Kubernetes, e.ServerVersion))
+		if e.status.Applied != nil {
+			t.changes = append([]string{t.Summary}, t.goal.Changes(e.status)...)
+			t.Summary = fields.Summary(t.changes)
+		}
 	}
 	return t
 }

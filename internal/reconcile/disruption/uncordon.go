@@ -50,7 +50,7 @@ func (e *engine) uncordon() bool {
 		e.plan.Held.Message = "it stays cordoned until its host has been checked"
 		e.plan.Run, e.plan.For = provision.PrepareRemedy{Repair: e.repair()}, Purpose{Stage: stageChecking}
 	case h.State == health.Starting:
-		e.plan.Held.Message, e.plan.Prove = "it stays cordoned until a pod has started on it", true
+		e.plan.Held.Message, e.plan.Prove = sentences("it stays cordoned until a pod has started on it", s.Verification.Message), true
 	case !s.Verification.HasPassed():
 		e.plan.Held = notice(v.Reason, "it stays cordoned until a pod has started on it")
 		return false

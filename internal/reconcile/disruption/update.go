@@ -3,12 +3,14 @@ package disruption
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/cluster"
 	"unbounded-kube.io/machina/internal/failure"
+	"unbounded-kube.io/machina/internal/fields"
 	"unbounded-kube.io/machina/internal/provision"
 	"unbounded-kube.io/machina/internal/reconcile/gate"
 	"unbounded-kube.io/machina/internal/reconcile/nodes"
@@ -46,7 +48,8 @@ func (update) describe(e *engine) traits {
 	case g == nil:
 		t.Obstacle = failure.NoticeOf(e.Problem)
 	default:
-		if t.goal, t.Summary = g, g.DescribeChange(applied); g.Release.Kubernetes != applied.Release.Kubernetes {
+		t.goal, t.changes = g, g.Changes(e.status)
+		if t.Summary = cmp.Or(fields.Summary(t.changes), t.Summary); g.Release.Kubernetes != applied.Release.Kubernetes {
 			t.Obstacle = failure.NoticeOf(cluster.CheckSkew(g.Release.Kubernetes, e.ServerVersion))
 		}
 	}
@@ -108,6 +111,30 @@ func (k update) judged(e *engine, v gate.Verdict) {
 		e.beginRollBack(fmt.Sprintf("the node was not Ready within %s of the change", e.Config.JoinTimeout), false)
 	case e.Node == nil && d.NodeWas != v1alpha3.NodeMissing:
 		e.beginRollBack("", false) // someone deleted the Node, and the restart brings it back
+	case !k.isBack(e) || !e.health().Cause.IsWell():
+		e.explainWait()
+	}
+}
+
+// diagnoseEvery is also how long a node that has been changed may take before its host is asked why.
+const diagnoseEvery = 15 * time.Second
+
+// explainWait tells what the host says of a node that is slow to come back, and when machina stops waiting.
+func (e *engine) explainWait() {
+	since, memory := e.status.Disruption.Since.Time, &e.plan.Memory
+	if e.Now.Sub(since) >= diagnoseEvery {
+		if h := e.status.Host; h != nil && h.Trouble != "" {
+			e.plan.Progress.Message += "; on the host, " + h.Trouble
+		}
+		e.plan.Progress.Message += "; the change is rolled back at " + since.Add(e.Config.JoinTimeout).UTC().Format("15:04:05 MST")
+	}
+	if memory.DiagnosedAt.Before(since) {
+		memory.DiagnosedAt = since
+	}
+	if e.Now.Sub(memory.DiagnosedAt) >= diagnoseEvery && !e.Busy && e.status.Failure == nil {
+		e.plan.Run, memory.DiagnosedAt = provision.Inspect{Diagnose: true}, e.Now
+	} else if due := memory.DiagnosedAt.Add(diagnoseEvery); due.After(e.Now) {
+		e.plan.Wake(due)
 	}
 }
 
@@ -137,6 +164,7 @@ func (k update) assume(e *engine) {
 	}
 	if g != nil {
 		applied.Settings, applied.NodeIP, applied.Release, e.status.RolledBack = g.Settings, g.NodeIP, g.Release, nil
+		e.Goal.NoteFields(e.status)
 	}
 }
 
@@ -144,6 +172,9 @@ func (k update) assume(e *engine) {
 func (e *engine) isUpdateUnwanted() bool {
 	applied, back := e.status.Applied, e.status.RolledBack
 	wasRolledBack := back != nil && back.Settings == applied.Settings && back.NodeIP == applied.NodeIP
+	if applied.IsForeign() { // it is being handed back
+		return wasRolledBack || !e.Machine.Spec.Unadopt
+	}
 	return wasRolledBack || e.isAdoptionCanceled() || e.Next() != nil && !e.Next().Is(applied.Settings, applied.NodeIP)
 }
 

@@ -33,7 +33,7 @@ func (d *Drainer) Evict(ctx context.Context, machine string, node *corev1.Node, 
 	if last := d.Get(machine); last != nil && !last.Done {
 		return
 	}
-	d.Begin(ctx, machine, o, func(ctx context.Context) Result {
+	d.Begin(ctx, machine, o, func(ctx context.Context, _ func(Result)) Result {
 		if d.turns.Acquire(ctx, 1) != nil {
 			return Result{}
 		}

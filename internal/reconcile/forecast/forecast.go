@@ -15,6 +15,7 @@ import (
 	"unbounded-kube.io/machina/internal/reconcile/operation"
 	"unbounded-kube.io/machina/internal/reconcile/pool"
 	"unbounded-kube.io/machina/internal/reconcile/window"
+	"unbounded-kube.io/machina/internal/trouble"
 )
 
 // mostSteps bounds those of one Machine. None has as many, unless the forecast itself goes round in circles.
@@ -57,10 +58,13 @@ func Make(in Input) Plan {
 
 // startOperations has those that would start choose their Machines, as the others have.
 func (f *forecast) startOperations() {
+	for _, op := range trouble.FailedOperations(f.Operations) {
+		f.notes = append(f.notes, Note{"MachineOperation", op.Name, Obstacle{Failed: op.Status.Message}})
+	}
 	for _, stored := range f.Operations {
 		op := stored.DeepCopy()
 		view := operation.View{MachineOperation: op}
-		if op.Status.StartTime == nil {
+		if op.Status.StartTime == nil && op.Status.CompletionTime == nil {
 			d := operation.Decide(view, f.Machines, f.Now)
 			for _, m := range d.Assign {
 				f.host(m.Name).Status.Runs = m.Status.Runs

@@ -11,6 +11,7 @@ import (
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/cluster"
 	"unbounded-kube.io/machina/internal/failure"
+	"unbounded-kube.io/machina/internal/fields"
 	"unbounded-kube.io/machina/internal/goal"
 	"unbounded-kube.io/machina/internal/migrate"
 	"unbounded-kube.io/machina/internal/reconcile/disruption"
@@ -50,7 +51,8 @@ func (f *forecast) newHost(m *v1alpha3.Machine) *host {
 	if s.Disruption.IsPlanned() && s.Applied != nil || s.Drained != nil && m.Spec.OutOfService == nil && health.Of(h.node, s).Works() && s.Failure == nil {
 		s.Applied.Unfinished, s.Drained, s.OutOfServiceSince, h.node = "", nil, nil, readyNode()
 	}
-	if m.Spec.OutOfService != nil {
+	if i := slices.IndexFunc(s.Runs, func(r v1alpha3.Run) bool { return !r.HasEnded() }); m.Spec.OutOfService != nil && i >= 0 {
+		f.notes = append(f.notes, Note{"MachineOperation", s.Runs[i].Operation, Obstacle{Blocked: m.Name + " is out of service, and is skipped unless it is back by its turn"}})
 		s.Runs = nil
 	}
 	if s.Host == nil && s.Failure == nil {
@@ -87,13 +89,15 @@ func (h *host) takeStepAtOnce() bool {
 		return false
 	case s.Applied == nil && s.Membership.Leaving:
 		s.Pool, s.Membership = "", v1alpha3.Membership{SetAside: s.Membership.SetAside}
-	case g == nil || h.IsLeaving():
+	case g == nil || h.IsLeaving() || h.Spec.Unadopt:
 		return false
 	case s.Applied == nil:
 		return h.Spec.OutOfService == nil && h.join(g)
 	case !maps.Equal(s.Applied.NodeLabels, g.Labels) || !slices.Equal(s.Applied.Taints, disruption.TaintsAtOnce(g, s.Applied, h.node)):
-		s.Applied.NodeLabels, s.Applied.Taints = g.Labels, disruption.TaintsAtOnce(g, s.Applied, h.node)
-		h.plan.add(Step{Action: Patch, Summary: "new labels or taints"})
+		taints := disruption.TaintsAtOnce(g, s.Applied, h.node)
+		changes := goal.NodeChanges(s.Applied, g.Labels, taints)
+		s.Applied.NodeLabels, s.Applied.Taints = g.Labels, taints
+		h.plan.add(Step{Action: Patch, Summary: fields.Summary(changes), Changes: changes})
 	default:
 		return false
 	}
@@ -162,7 +166,7 @@ func (h *host) decide() {
 	case reason == v1alpha3.ReasonSpecInvalid || reason == v1alpha3.ReasonVersionSkew:
 		h.plan.Refused = next.BlockedBy.Message
 	case next.Kind == "":
-		h.plan.Blocked = next.BlockedBy.Message
+		h.plan.Blocked = cmp.Or(next.BlockedBy.Message, h.declared.NotInForce(s, f.Defaults.Sources))
 	case s.Failure != nil && failure.IsOutOfReach(s.Failure.Reason) && !next.NeedsNoLogin:
 		h.plan.Blocked, next.Kind = next.Summary+": "+s.Failure.Message, ""
 	case len(h.plan.Steps) >= mostSteps || !h.canPrepare(next):
@@ -192,7 +196,7 @@ func (h *host) finish() {
 	if how := cmp.Or(h.declared.Spec, &v1alpha3.KubernetesSpec{}).Drain; next.Harm.Drains() && !how.Skip && !how.Force && nodes.IsLive(h.node) {
 		h.drainBlocked = cmp.Or(h.drainBlocked, h.f.Checks.Drain(h.NodeName(), how))
 	}
-	h.plan.add(Step{Action: actions[next.Harm], Summary: next.Summary, Turn: h.f.turn, NotBefore: timeOrNil(next.NotBefore)})
+	h.plan.add(Step{Action: actions[next.Harm], Summary: next.Summary, Changes: next.Changes, Turn: h.f.turn, NotBefore: timeOrNil(next.NotBefore)})
 	switch h.Status = next.After; {
 	case h.Status.Applied == nil && next.Harm == v1alpha3.HarmWipe:
 		h.Status.NodeRef, h.Status.Failure, h.node, h.Finalizers = nil, nil, nil, nil

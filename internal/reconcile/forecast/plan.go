@@ -21,9 +21,8 @@ type Input struct {
 	// Defaults has the Sources of every spec.
 	Defaults goal.Defaults
 	// Machines are in the order of their names.
-	Machines []v1alpha3.Machine
-	Pools    []v1alpha3.MachinePool
-	// Operations are those that would start, and those that have not ended.
+	Machines   []v1alpha3.Machine
+	Pools      []v1alpha3.MachinePool
 	Operations []v1alpha3.MachineOperation
 	Nodes      map[string]*corev1.Node
 	// SpecsInForce are those from before the files, by Machine.
@@ -79,6 +78,8 @@ type Machine struct {
 type Step struct {
 	Action  Action `json:"action"`
 	Summary string `json:"summary"`
+	// Changes name each field that the step changes. A file or a Secret is only said to have changed.
+	Changes []string `json:"changes,omitempty"`
 	// Turn orders the steps. Those of one turn may overlap. It is 0 for one that is taken at once.
 	Turn int `json:"turn"`
 	// NotBefore is when the window that it waits for opens.
@@ -91,6 +92,8 @@ type Obstacle struct {
 	Blocked string `json:"blocked,omitempty"`
 	// Refused is a fault in what is asked for.
 	Refused string `json:"refused,omitempty"`
+	// Failed says how an operation ended that has left Machines out.
+	Failed string `json:"failed,omitempty"`
 }
 
 // Note is what is in the way of a MachinePool or a MachineOperation.

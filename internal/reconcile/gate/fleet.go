@@ -66,6 +66,11 @@ func (f *Fleet) Observe(e Entry, waiting []Request) {
 	if f.waiting[e.Name] = waiting; waiting == nil {
 		delete(f.waiting, e.Name)
 	}
+	if e.Broken != was.Broken { // which halts or frees also those that wait for a window, or for their host
+		for name := range f.entries {
+			f.wake(name)
+		}
+	}
 	// One that has only just joined the queue may have missed the end of a turn.
 	if isNews || waited != nil || slices.ContainsFunc(waiting, func(r Request) bool { return r.isAdmittedBy(f.view(e.Pool)) }) {
 		f.wakeNext()

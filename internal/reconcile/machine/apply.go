@@ -15,6 +15,7 @@ import (
 	"unbounded-kube.io/machina/internal/excerpt"
 	"unbounded-kube.io/machina/internal/metrics"
 	"unbounded-kube.io/machina/internal/reconcile/nodes"
+	"unbounded-kube.io/machina/internal/trouble"
 )
 
 var errNoRoom = errors.New("another Machine has taken the place in the budget")
@@ -132,7 +133,10 @@ func (r *Reconciler) writeMetadata(ctx context.Context, stored *v1alpha3.Machine
 // publish sends out the Events, logs and metrics of a plan that has been stored.
 func (r *Reconciler) publish(ctx context.Context, stored *v1alpha3.Machine, p *plan) {
 	mem := &p.memory
-	mem.phase = p.machine.Status.Phase
+	mem.phase, mem.troubles = p.machine.Status.Phase, nil
+	for _, t := range trouble.Of(p.machine) {
+		mem.troubles = append(mem.troubles, t.Kind)
+	}
 	mem.needsReboot = p.machine.Status.Host != nil && p.machine.Status.Host.RebootRequired != nil && !p.machine.IsOutOfService()
 	for _, e := range p.events {
 		kind, message := corev1.EventTypeNormal, excerpt.Head(e.Message, excerpt.MaxEventNote)
@@ -142,8 +146,8 @@ func (r *Reconciler) publish(ctx context.Context, stored *v1alpha3.Machine, p *p
 		r.events.Eventf(p.machine, nil, kind, string(e.Reason), "Reconcile", "%s", message)
 		ctrl.LoggerFrom(ctx).Info(message, "reason", e.Reason, "phase", mem.phase)
 	}
-	if p.failed != "" {
-		metrics.Failures.WithLabelValues(string(p.failed)).Inc()
+	for _, reason := range p.failures(&stored.Status) {
+		metrics.Failures.WithLabelValues(string(reason)).Inc()
 	}
 	if mem.phase == v1alpha3.PhaseReady && !mem.joinBegan.IsZero() {
 		if was := stored.Status.Phase; was == v1alpha3.PhaseJoining || stored.Status.Applied == nil {
@@ -151,4 +155,24 @@ func (r *Reconciler) publish(ctx context.Context, stored *v1alpha3.Machine, p *p
 		}
 		mem.joinBegan = time.Time{}
 	}
+}
+
+// failures are those that are new in this pass.
+func (p *plan) failures(was *v1alpha3.MachineStatus) (reasons []v1alpha3.Reason) {
+	s := &p.machine.Status
+	if p.failed != "" {
+		reasons = append(reasons, p.failed)
+	}
+	if s.RolledBack != nil && was.RolledBack == nil {
+		reasons = append(reasons, v1alpha3.ReasonRolledBack)
+	}
+	if s.Verification.HasFailed() && !was.Verification.HasFailed() {
+		reasons = append(reasons, v1alpha3.ReasonPodDoesNotStart)
+	}
+	for _, run := range s.Runs {
+		if before := was.RunOf(run.ID); run.State == v1alpha3.RunFailed && before != nil && !before.HasEnded() {
+			reasons = append(reasons, v1alpha3.ReasonOperationFailed)
+		}
+	}
+	return reasons
 }

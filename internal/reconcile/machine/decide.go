@@ -115,6 +115,8 @@ func (d *decision) takeInNews() {
 	d.recordProof()
 	d.followNode()
 	migrate.Hooks(d.status, d.memory.host.Known, d.Spec, d.defaults.Sources)
+	d.Goal.NoteFields(d.status)
+	d.noticeWithdrawals()
 	d.tidyRuns()
 	d.cancel = d.running() && d.task.Note.inputs.work != d.inputs.work
 }
@@ -142,6 +144,8 @@ func (d *decision) report() {
 	if d.backingOff() {
 		d.wake(d.status.NextAttemptTime.Time)
 	}
+	d.Goal.NoteFields(d.status)
+	d.dateWaiting()
 	d.followSettling()
 	d.announceRuns()
 	d.summarize()

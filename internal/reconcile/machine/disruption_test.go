@@ -411,7 +411,7 @@ func TestABlockedDrainIsReportedForcedOrGivesWay(t *testing.T) {
 		s := w.sites[0]
 		s.budgetHoldsPod = true
 		s.edit(upgrade)
-		w.runFor(time.Minute)
+		w.runFor(3 * time.Minute)
 		w.says(s, "DrainBlocked", "a disruption budget holds the pod", "drain.force")
 		return w, s
 	}

@@ -83,7 +83,7 @@ func (w *world) wentAsPlanned(s *site, plan forecast.Machine, since time.Time) {
 	w.Helper()
 	changes := slices.DeleteFunc(slices.Clone(s.machine.Status.History), func(c v1alpha3.Change) bool { return c.Time.Time.Before(since.Truncate(time.Second)) })
 	// A repave's join is part of it.
-	if slices.ContainsFunc(plan.Steps, func(s forecast.Step) bool { return s.Summary == "repave" }) {
+	if slices.ContainsFunc(plan.Steps, func(s forecast.Step) bool { return strings.HasPrefix(s.Summary, "repave") }) {
 		changes = changes[1:]
 	}
 	drains, wipes := 0, 0

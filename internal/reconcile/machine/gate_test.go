@@ -372,3 +372,21 @@ func TestAnAdoptionThatHasNotFinishedIsUndoneWhenItsMachineIsDeleted(t *testing.
 		})
 	}
 }
+
+func TestAScriptWaitsForTheChangeThatIsUnderWay(t *testing.T) {
+	w := joined(t, 1, 1)
+	s := w.sites[0]
+	s.bootTakes = 5 * time.Minute
+	s.edit(func(m *v1alpha3.Machine) { m.Spec.Operations.RebootCounter++ })
+	s.budgetHoldsPod = true
+	w.awaitStage(s, v1alpha3.StageDraining)
+	op := w.startOperation(withoutDrain)
+	w.runFor(time.Minute)
+	if waiting := s.machine.Status.Waiting; s.scripts > 0 || len(waiting) != 1 || waiting[0].Reason != v1alpha3.ReasonWaitingForChange {
+		t.Fatalf("after %d scripts, it waits for %+v", s.scripts, waiting)
+	}
+	s.budgetHoldsPod = false
+	w.ended(op, "Complete 1+0+0 of 1 [1]")
+	w.settle()
+	w.suffered(s, harm{cordons: 1, evictions: 1, reboots: 1})
+}

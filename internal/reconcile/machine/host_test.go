@@ -54,6 +54,10 @@ type faults struct {
 	ruleOutlastsUndo bool
 	// inhibited is a shutdown inhibitor, and markerStays a request for a reboot that no reboot ends.
 	inhibited, markerStays bool
+	// oldKubeletIsGone and oldKubeletExits are for the way back from an adoption.
+	oldKubeletIsGone, oldKubeletExits bool
+	// rekeyed is a host that shows another key, and noRuntime one without a runtime of its own.
+	rekeyed, noRuntime bool
 }
 
 // host keeps a record as a real one does, and counts what a node would notice. It has no opinion on whose fault anything is.
@@ -79,7 +83,7 @@ type host struct {
 }
 
 func (h *host) kubeletRuns() bool {
-	return (h.record != nil || h.running == foreignKubelet) && !h.poweredOff && !h.booting && !h.kubeletBroken && h.running.Release.Kubernetes != brokenVersion
+	return (h.record != nil || h.running == foreignKubelet) && !h.poweredOff && !h.booting && !h.kubeletBroken && (!h.oldKubeletExits || h.running != foreignKubelet) && h.running.Release.Kubernetes != brokenVersion
 }
 
 func (h *host) reports() bool {
@@ -105,6 +109,9 @@ func (w *world) perform(s *site, op provision.Operation, req provision.Request) 
 	if w.runGuard(s); !s.lockedUntil.IsZero() {
 		return r, refused(v1alpha3.ReasonAuthenticationFailed, "the key was refused")
 	}
+	if s.rekeyed {
+		return r, refused(v1alpha3.ReasonHostKeyChanged, "the host shows another key")
+	}
 	s.logins++
 	r = provision.Report{LoggedIn: true, Fingerprint: "SHA256:key", Host: &v1alpha3.HostFacts{}, Pins: v1alpha3.PinnedKeys{Host: "key"}}
 	_, onlyInspects := op.(provision.Inspect)
@@ -120,7 +127,10 @@ func (w *world) perform(s *site, op provision.Operation, req provision.Request) 
 	if s.record != nil {
 		r.Record, r.RebootPending = new(*s.record), s.record.RebootFrom == s.bootID()
 	}
-	r.Host.RebootRequired = s.rebootRequired()
+	r.Host.RebootRequired, r.Host.NoRuntime = s.rebootRequired(), s.noRuntime
+	if inspect, ok := op.(provision.Inspect); ok && inspect.Diagnose && !s.kubeletRuns() {
+		r.Host.Trouble = "kubelet is not running, and last reported: bad flag"
+	}
 	r.KubeletStarted, r.KubeletDown = s.started, !s.kubeletRuns()
 	return r, err
 }
@@ -181,6 +191,18 @@ func (w *world) operateOnNode(s *site, op provision.Operation, r *provision.Repo
 		w.repair(s, op.Repair)
 		r.NeedsDrain = op.Goal.Release.Kubernetes != record.Applied.Release.Kubernetes || op.Goal.Release.Runtime != record.Applied.Release.Runtime
 		return s.checkChange()
+	case provision.PrepareUnadopt:
+		w.repair(s, op.Repair)
+		if s.oldKubeletIsGone {
+			return refused(v1alpha3.ReasonNotAdoptable, "the old kubelet is gone")
+		}
+	case provision.Unadopt:
+		if record.Applied != foreignKubelet {
+			record.Applied, record.Previous = foreignKubelet, new(record.Applied)
+		}
+		if s.running != foreignKubelet {
+			w.restart(s)
+		}
 	case provision.Switch:
 		return w.switchTo(s, op.Goal, r)
 	case provision.RollBack:

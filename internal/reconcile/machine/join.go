@@ -23,6 +23,8 @@ func (d *decision) join() {
 	case d.nameTaken != "":
 		d.block(notice{Reason: v1alpha3.ReasonNodeNameTaken, Message: d.nameTaken})
 		d.wake(d.now.Add(d.config.Requeue.Failed))
+	case d.machine.Spec.Unadopt && !d.holdsHost():
+		d.block(notice{Reason: v1alpha3.ReasonSpecInvalid, Message: "spec.unadopt is set, so the host is left as it is; remove that, or delete the Machine"})
 	case d.JoinWaitsFor != nil && !d.holdsHost() && !d.running():
 		d.blockedBy = failure.NoticeOf(d.JoinWaitsFor)
 	default:

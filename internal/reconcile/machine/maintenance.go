@@ -62,7 +62,7 @@ func (d *decision) outOfService() notice {
 
 // addHistory is for what the engine has no part in.
 func (d *decision) addHistory(message string, began time.Time) {
-	change := v1alpha3.Change{Time: d.stamp(), Message: excerpt.Head(message, 200)}
+	change := v1alpha3.Change{Time: d.stamp(), Message: excerpt.Head(message, 800)}
 	if !began.IsZero() {
 		change.Seconds = int32(d.now.Sub(began).Seconds())
 	}

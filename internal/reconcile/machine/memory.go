@@ -11,6 +11,7 @@ import (
 	"unbounded-kube.io/machina/internal/goal"
 	"unbounded-kube.io/machina/internal/metrics"
 	"unbounded-kube.io/machina/internal/reconcile/disruption"
+	"unbounded-kube.io/machina/internal/trouble"
 )
 
 // memory is what is known of a Machine that is not worth a write. Losing it costs at most a login.
@@ -23,6 +24,9 @@ type memory struct {
 	writtenAt            time.Time
 	phase                v1alpha3.Phase
 	needsReboot          bool
+	troubles             []trouble.Kind
+	// bootID is the Node's, when the Machine was last at rest.
+	bootID string
 	// state is a hash of what status said of the host when the last pass ended. Another means that it was replaced.
 	state string
 
@@ -63,7 +67,7 @@ func newMemory(m *v1alpha3.Machine, now time.Time, interval time.Duration) memor
 	return mem
 }
 
-// memories also keeps the counts of Machines in each phase, and of those that need a reboot.
+// memories also keeps the counts of Machines in each phase, in each kind of trouble, and in need of a reboot.
 type memories struct {
 	mu     sync.Mutex
 	byName map[string]memory
@@ -72,6 +76,9 @@ type memories struct {
 func newMemories() *memories {
 	for _, phase := range v1alpha3.Phases() {
 		metrics.Machines.WithLabelValues(string(phase)).Set(0)
+	}
+	for _, kind := range trouble.Kinds() {
+		metrics.Troubles.WithLabelValues(string(kind)).Set(0)
 	}
 	metrics.RebootsRequired.Set(0)
 	return &memories{byName: map[string]memory{}}
@@ -98,6 +105,9 @@ func (s *memories) put(name string, mem memory) {
 func count(mem memory, change float64) {
 	if mem.needsReboot {
 		metrics.RebootsRequired.Add(change)
+	}
+	for _, kind := range mem.troubles {
+		metrics.Troubles.WithLabelValues(string(kind)).Add(change)
 	}
 	if mem.phase != "" {
 		metrics.Machines.WithLabelValues(string(mem.phase)).Add(change)

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
+	"unbounded-kube.io/machina/internal/fields"
 	"unbounded-kube.io/machina/internal/goal"
 	"unbounded-kube.io/machina/internal/reconcile/disruption"
 	"unbounded-kube.io/machina/internal/reconcile/nodes"
@@ -28,10 +29,15 @@ func (d *decision) syncNode(action disruption.NodeAction, mayTaint bool) {
 		syncLabels(node, applied.NodeLabels, d.Goal.Labels)
 		syncTaints(node, applied.Taints, taints)
 		if applied.NodeLabels != nil && !mayTaint && (!maps.Equal(applied.NodeLabels, d.Goal.Labels) || !slices.Equal(applied.Taints, taints)) {
-			d.addHistory("new labels or taints", time.Time{})
+			d.addHistory(fields.Summary(goal.NodeChanges(applied, d.Goal.Labels, taints)), time.Time{})
 		}
 		applied.NodeLabels, applied.Taints = d.Goal.Labels, taints
 		d.changesLabels = !maps.Equal(node.Labels, d.node.Labels) || !slices.EqualFunc(node.Spec.Taints, d.node.Spec.Taints, sameTaint)
+	}
+	if d.machine.Spec.Unadopt && d.machine.IsLeaving() && d.mayBeAnothersNode() {
+		delete(node.Labels, v1alpha3.MachineLabel)
+		delete(node.Labels, v1alpha3.PoolLabel)
+		d.changesLabels = d.refused.labels == "" && len(node.Labels) != len(d.node.Labels)
 	}
 	if d.refused.cordon == "" {
 		d.syncCordon(node, action)

@@ -128,7 +128,7 @@ func TestADeadHostHoldsUpNoOtherAndIsSkippedOnceItIsOutOfService(t *testing.T) {
 			t.Fatalf("status is %+v", op.Status)
 		}
 		w.sites[0].edit(stopService)
-		w.ended(op, "Complete 2+0+1 of 3 [0 1 1]")
+		w.ended(op, "Failed 2+0+1 of 3 [0 1 1]")
 	}
 }
 

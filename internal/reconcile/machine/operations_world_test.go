@@ -39,7 +39,7 @@ func (w *world) startOperation(change func(*v1alpha3.MachineOperationSpec)) *v1a
 	w.operationUIDs++
 	name := fmt.Sprint("op", w.operationUIDs)
 	op := &v1alpha3.MachineOperation{
-		ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name)},
+		ObjectMeta: metav1.ObjectMeta{Name: name, UID: types.UID(name), CreationTimestamp: metav1.NewTime(w.now)},
 		Spec:       v1alpha3.MachineOperationSpec{Selector: &metav1.LabelSelector{}, Script: &v1alpha3.Script{Text: patchScript}},
 	}
 	change(&op.Spec)

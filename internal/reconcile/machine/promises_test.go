@@ -204,7 +204,7 @@ func (w *world) checkPurity(s *site, o observation, p plan) {
 	}
 	first, second := p.machine.Status, again.machine.Status
 	first.Conditions, second.Conditions, p.events, again.events = nil, nil, nil, nil
-	if !reflect.DeepEqual(first, second) || !reflect.DeepEqual(p.effects, again.effects) || p.memory != again.memory {
+	if !reflect.DeepEqual(first, second) || !reflect.DeepEqual(p.effects, again.effects) || !reflect.DeepEqual(p.memory, again.memory) {
 		w.fail(s, "gets another plan without its phase and conditions:\n%+v\n%+v\n%+v\n%+v", first, second, p.effects, again.effects)
 	}
 }

@@ -14,7 +14,8 @@ import (
 
 // hasNodeToRemove reports whether handing the host back is a disruption, which is the engine's to make.
 func (d *decision) hasNodeToRemove() bool {
-	return d.holdsHost() && (d.status.Applied != nil || d.node != nil) && !d.mayBeAnothersNode()
+	isBeingHandedBack := d.status.Applied.IsForeign() && d.status.Disruption != nil && d.status.Disruption.Kind == v1alpha3.DisruptionUnadopt
+	return d.holdsHost() && (d.status.Applied != nil || d.node != nil) && (!d.mayBeAnothersNode() || isBeingHandedBack)
 }
 
 // mayBeAnothersNode reports whether the node was to be adopted, and is not known to have been.
@@ -30,11 +31,11 @@ func (d *decision) mayBeAnothersNode() bool {
 func (d *decision) giveBack() {
 	d.syncNode(disruption.ReleaseNode, false)
 	if d.result != nil && d.result.Err == nil && d.result.Report.Record == nil {
-		d.tell(v1alpha3.ReasonReset, "the node had not been adopted yet, and is left as it was")
+		d.tell(v1alpha3.ReasonReset, "the node runs its old kubelet, and is left as it is")
 		d.finalize()
 		return
 	}
-	d.progress.Message = "canceling the adoption"
+	d.progress.Message = "removing machina's files"
 	d.run(provision.Release{}, disruption.Purpose{})
 }
 

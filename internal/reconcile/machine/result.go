@@ -111,8 +111,8 @@ func (d *decision) withKnownWarnings(h *v1alpha3.HostFacts) *v1alpha3.HostFacts 
 		return nil
 	}
 	known := *h
-	if known.Warnings = nil; d.status.Host != nil {
-		known.Warnings = d.status.Host.Warnings
+	if known.Warnings, known.NotInForce = nil, nil; d.status.Host != nil {
+		known.Warnings, known.NotInForce = d.status.Host.Warnings, d.status.Host.NotInForce
 	}
 	return &known
 }

@@ -9,6 +9,7 @@ import (
 	"unbounded-kube.io/machina/internal/excerpt"
 	"unbounded-kube.io/machina/internal/logs"
 	"unbounded-kube.io/machina/internal/reconcile/disruption"
+	"unbounded-kube.io/machina/internal/reconcile/window"
 )
 
 // endedRunsKept is how many runs of operations that are over stay in status, for whoever is following one.
@@ -25,11 +26,14 @@ func (d *decision) tidyRuns() {
 		if s.Disruption != nil && s.Disruption.Run == run.ID {
 			continue
 		}
-		d.endIfImpossible(run)
 		op := d.operations[run.ID].MachineOperation
 		isOver := op == nil || op.Status.CompletionTime != nil
+		d.endIfImpossible(run, isOver)
 		switch {
 		case !isOver || run.State == v1alpha3.RunRunning:
+		case run.State == v1alpha3.RunPending:
+			d.addHistory("operation "+run.Operation+" did not begin here: "+whyOver(op), time.Time{})
+			s.Runs = slices.Delete(s.Runs, i, i+1)
 		case op != nil && run.HasEnded() && kept < endedRunsKept:
 			kept++
 		default:
@@ -38,8 +42,36 @@ func (d *decision) tidyRuns() {
 	}
 }
 
+func whyOver(op *v1alpha3.MachineOperation) string {
+	switch {
+	case op == nil:
+		return "it was deleted"
+	case op.Spec.Canceled:
+		return "it was canceled"
+	}
+	return "it had stopped"
+}
+
+// whySkipped is empty unless the Machine would be skipped if the others were through. Its turn is not before its window.
+func (d *decision) whySkipped(run *v1alpha3.Run) (why string) {
+	switch {
+	case d.machine.Spec.OutOfService != nil:
+		why = "the Machine is out of service"
+	case d.status.Applied.IsForeign():
+		why = "the node does not run machina's kubelet"
+	default:
+		return ""
+	}
+	op := d.operations[run.ID].MachineOperation
+	if w := window.At(d.spec().Maintenance.Windows, d.now); !w.Opens.IsZero() && run.Drain && op != nil && !op.Spec.IgnoreWindows {
+		d.wake(w.Opens)
+		return ""
+	}
+	return why
+}
+
 // endIfImpossible lets a script that has begun finish, unless its host is not going to be heard from.
-func (d *decision) endIfImpossible(run *v1alpha3.Run) {
+func (d *decision) endIfImpossible(run *v1alpha3.Run, isOver bool) {
 	s, state, why := d.status, v1alpha3.RunSkipped, ""
 	switch isRunning := run.State == v1alpha3.RunRunning; {
 	case run.HasEnded():
@@ -52,10 +84,10 @@ func (d *decision) endIfImpossible(run *v1alpha3.Run) {
 	case isRunning:
 	case d.machine.IsLeaving(), s.Applied == nil && !d.holdsHost():
 		why = "the node is leaving the cluster"
-	case d.machine.Spec.OutOfService != nil:
-		why = "the Machine is out of service"
-	case s.Applied.IsForeign():
-		why = "the node has not been adopted yet"
+	case isOver:
+		why = run.Message
+	default:
+		run.Message = d.whySkipped(run)
 	}
 	if why != "" {
 		run.SetState(state, why, d.stamp())

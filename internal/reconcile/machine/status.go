@@ -32,7 +32,7 @@ func (d *decision) summarize() {
 	if d.node != nil {
 		s.KubernetesVersion = d.node.Status.NodeInfo.KubeletVersion
 	}
-	if nodes.IsReady(d.node) && s.Host != nil && s.Host.Trouble != "" {
+	if nodes.IsReady(d.node) && s.Disruption == nil && s.Host != nil && s.Host.Trouble != "" {
 		s.Host = s.Host.DeepCopy()
 		s.Host.Trouble = ""
 	}
@@ -93,12 +93,12 @@ func (d *decision) setVerified() {
 
 // withWarnings adds to a summary what is wrong with a node, and holds nothing up.
 func (d *decision) withWarnings(n notice) notice {
-	parts := []string{n.Message, d.settling(), d.rebootRequired(), goal.HooksNotRun(d.Spec, d.defaults.Sources, d.status.Applied)}
+	parts := []string{n.Message, d.settling(), d.rebootRequired(), d.NotInForce(d.status, d.defaults.Sources)}
 	if v := d.status.Verification; v != nil && !v.HasFailed() {
 		parts = append(parts, v.Message)
 	}
-	if d.status.Host != nil {
-		parts = append(parts, d.status.Host.Warnings...)
+	if h := d.status.Host; h != nil {
+		parts = append(parts, slices.DeleteFunc(slices.Clone(h.Warnings), func(w string) bool { return slices.Contains(h.NotInForce, w) })...)
 	}
 	n.Message = strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ". ")
 	return n
@@ -112,10 +112,16 @@ func (d *decision) phase(node notice) (v1alpha3.Phase, notice) {
 		if s.Failure != nil && s.Step == "" {
 			v.Message += ". To give up on the host and leave it uncleaned, delete the Machine with spec.deletionPolicy: Orphan"
 		}
-		return v1alpha3.PhaseDeleting, v
+		if d.deleting() {
+			return v1alpha3.PhaseDeleting, v
+		}
+		v.Message = strings.TrimSuffix("leaving MachinePool "+s.Pool+", to be a spare again: "+v.Message, ": ")
+		return v1alpha3.PhaseLeaving, v
+	case d.machine.Spec.Unadopt && s.Applied.IsForeign() && s.Disruption == nil:
+		return v1alpha3.PhaseLeaving, notice{Message: "the node runs its old kubelet; delete the Machine, which removes only machina's own files"}
 	case d.isLeftAlone():
 		return v1alpha3.PhaseOutOfService, d.outOfService()
-	case s.Applied.IsBeingAdopted():
+	case s.Applied.IsBeingAdopted() && !d.machine.Spec.Unadopt:
 		return d.phaseOfAdoption()
 	case s.Disruption.IsPlanned() && s.Disruption.BootID != "":
 		return v1alpha3.PhaseRebooting, d.activity()
@@ -127,7 +133,7 @@ func (d *decision) phase(node notice) (v1alpha3.Phase, notice) {
 		return d.phaseBeforeJoin()
 	case d.health().FailsPods():
 		node = notice{Reason: s.Verification.Reason, Message: s.Verification.Message}
-	case nodes.IsReady(d.node) && s.Drained != nil && (s.Failure != nil || d.held.Reason != ""):
+	case nodes.IsReady(d.node) && (s.Drained != nil && (s.Failure != nil || d.held.Reason != "") || d.showsAnotherKey()):
 		return v1alpha3.PhaseDegraded, d.withWarnings(d.activity())
 	case nodes.IsReady(d.node) && s.Drained != nil:
 		return v1alpha3.PhaseUpdating, d.activity()
@@ -146,6 +152,11 @@ func (d *decision) phase(node notice) (v1alpha3.Phase, notice) {
 		return v1alpha3.PhaseDegraded, d.withWarnings(node)
 	}
 	return v1alpha3.PhaseJoining, node
+}
+
+func (d *decision) showsAnotherKey() bool {
+	ssh := meta.FindStatusCondition(d.status.Conditions, v1alpha3.ConditionSSHReachable)
+	return ssh != nil && ssh.Reason == string(v1alpha3.ReasonHostKeyChanged)
 }
 
 func (d *decision) phaseOfAdoption() (v1alpha3.Phase, notice) {
@@ -234,10 +245,13 @@ func (d *decision) upToDate(summary notice) notice {
 	}
 	done := s.Applied.Operations
 	counterIsRaised := asked.RebootCounter > done.RebootCounter || asked.RepaveCounter > done.RepaveCounter || asked.RenewCounter > done.RenewCounter
-	if s.SettingsVersion != s.ObservedSettingsVersion || counterIsRaised || s.Applied.Unfinished != "" || d.Move != nil {
+	if s.SettingsVersion != s.ObservedSettingsVersion || counterIsRaised || d.machine.Spec.Unadopt || s.Applied.Unfinished != "" || d.Move != nil {
 		v := cmp.Or(d.blockedBy, d.activity())
 		v.Reason = cmp.Or(v.Reason, v1alpha3.Reason(v1alpha3.PhaseUpdating))
 		return v
+	}
+	if causes := d.NotInForce(s, d.defaults.Sources); causes != "" {
+		return notice{Reason: v1alpha3.ReasonNotInForce, Message: causes}
 	}
 	if fields := d.OlderDefaults(); fields != "" {
 		return notice{Reason: v1alpha3.ReasonOlderDefaults, Message: "it joined with defaults that are older than the current ones; to upgrade, set " + fields}

@@ -8,6 +8,7 @@ import (
 	"unbounded-kube.io/machina/internal/failure"
 	"unbounded-kube.io/machina/internal/goal"
 	"unbounded-kube.io/machina/internal/provision"
+	"unbounded-kube.io/machina/internal/provision/hostrecord"
 	"unbounded-kube.io/machina/internal/reconcile/disruption"
 	"unbounded-kube.io/machina/internal/reconcile/health"
 	"unbounded-kube.io/machina/internal/reconcile/nodes"
@@ -21,6 +22,12 @@ func (d *decision) keepSteady() {
 	}
 	if nodes.IsMarked(d.node) && !d.memory.host.Known {
 		d.memory.inspectedAt = time.Time{} // only the host can tell whether the mark still holds
+	}
+	if boot := nodes.BootID(d.node); boot != d.memory.bootID {
+		if d.memory.bootID != "" && boot != "" {
+			d.memory.inspectedAt = time.Time{} // it may have come back with another key, or without a setting
+		}
+		d.memory.bootID = boot
 	}
 	// A repair would start kubelet, and so finish a change or register a Node that nobody has asked for.
 	unwantedNode := d.node == nil && failure.ReasonOf(d.Problem, "") == v1alpha3.ReasonGoalMissing
@@ -109,6 +116,9 @@ func (d *decision) clearRollBack() {
 		back.Settings = g.Settings // the spec is no better for a move of the cluster
 	}
 	goalChanged := (d.Goal != nil || wasOfAMove && d.Move != nil) && !d.Goal.Is(back.Settings, back.NodeIP) && !d.Move.Is(back.Settings, back.NodeIP)
+	if back.Settings == hostrecord.Foreign {
+		goalChanged = !d.machine.Spec.Unadopt
+	}
 	retried := back.Retry != "" && back.Retry != retry && d.machine.Annotations[v1alpha3.RetryAnnotation] != ""
 	outageIsOver := back.Fault == v1alpha3.FaultOutage && d.health().Works()
 	worksAfterAll := s.Applied.Unfinished == "" && s.Applied.Settings == back.Settings && s.Applied.NodeIP == back.NodeIP

@@ -29,6 +29,8 @@ func (d *decision) recordProof() {
 	case d.proof != nil && d.proof.Done && d.proof.Request == d.proofRequest() && nodes.IsReady(d.node):
 		d.setVerification(d.proof.Result)
 		d.memory.verifiedAt = d.now
+	case d.proof != nil && !d.proof.Done && d.proof.Request == d.proofRequest() && s.Verification.IsPending():
+		s.Verification.Message = d.proof.Result.Message
 	case s.Verification == nil:
 		// A node that is taken up as it is costs no pod.
 		d.setVerification(verify.Outcome{Result: v1alpha3.VerificationUnknown, Reason: v1alpha3.ReasonNotVerified})

@@ -35,6 +35,8 @@ func Decide(v View, machines []v1alpha3.Machine, now time.Time) Decision {
 	case d.status.CompletionTime != nil:
 	case hadEnded && d.status.StartTime == nil:
 		d.end(how == v1alpha3.ConditionComplete, "it had ended before its status was lost, and is not run again; to repeat it, create one under another name")
+	case d.status.StartTime == nil && d.Spec.Canceled:
+		d.end(false, "canceled before it started")
 	case d.status.StartTime == nil:
 		d.start()
 	default:
@@ -102,7 +104,7 @@ func Choose(spec *v1alpha3.MachineOperationSpec, machines []v1alpha3.Machine) (c
 	for i := range machines {
 		m := &machines[i]
 		matches := missing.Has(m.Name) || selector.Matches(labels.Set(m.Labels)) || spec.Pool != "" && m.Status.Pool == spec.Pool
-		if matches && m.Status.Applied != nil && !m.IsLeaving() {
+		if matches && m.IsNode() && !m.IsLeaving() {
 			chosen = append(chosen, m)
 			missing.Delete(m.Name)
 		}
@@ -116,43 +118,77 @@ func Choose(spec *v1alpha3.MachineOperationSpec, machines []v1alpha3.Machine) (c
 	return chosen, nil
 }
 
-func (d *decision) count() {
-	var active, pending, failed []*v1alpha3.Machine
-	s := d.status
-	s.Succeeded = 0
+// tally sorts the Machines of an operation by their runs.
+type tally struct {
+	// away would be skipped if it were their turn, which comes after everyone else's.
+	active, pending, away, failed []*v1alpha3.Machine
+	succeeded                     int32
+	// leftOut are those that it has not succeeded on, and that are still nodes.
+	leftOut []string
+}
+
+func (d *decision) tally() (t tally) {
 	for i := range d.machines {
 		m := &d.machines[i]
-		switch run := m.Status.RunOf(s.ID); {
+		run := m.Status.RunOf(d.status.ID)
+		switch {
 		case run == nil:
+			continue
 		case m.Status.IsActive(run):
-			active = append(active, m)
+			t.active = append(t.active, m)
+		case run.State == v1alpha3.RunPending && run.Message != "":
+			t.away = append(t.away, m)
 		case run.State == v1alpha3.RunPending:
-			pending = append(pending, m)
+			t.pending = append(t.pending, m)
 		case run.State == v1alpha3.RunSucceeded:
-			s.Succeeded++
+			t.succeeded++
 		case run.State == v1alpha3.RunFailed:
-			failed = append(failed, m)
-			if len(s.FailedMachines) < mostFailuresNamed && !slices.Contains(s.FailedMachines, m.Name) {
-				s.FailedMachines = append(s.FailedMachines, m.Name)
-			}
+			t.failed = append(t.failed, m)
+		}
+		if run.State != v1alpha3.RunSucceeded && m.IsNode() && !m.IsLeaving() {
+			t.leftOut = append(t.leftOut, m.Name)
 		}
 	}
-	s.Failed = max(s.Failed, int32(len(failed))) // deleting a Machine does not undo its failure
-	s.Skipped = max(0, s.Total-s.Succeeded-s.Failed-int32(len(active)+len(pending)))
-	switch hasStopped := s.Failed > d.Spec.MaxFailures; {
-	case len(active) > 0:
-		s.Message = "running on " + describe(active)
-	case hasStopped && failed != nil:
-		d.end(false, fmt.Sprintf("stopped at %s, with %d not begun: %s", failed[0].Name, len(pending), failed[0].Status.RunOf(s.ID).Message))
-	case hasStopped:
-		d.end(false, fmt.Sprintf("stopped, with %d not begun, because %d failed", len(pending), s.Failed))
-	case len(pending) == 0:
-		d.end(true, fmt.Sprintf("%d succeeded, %d failed, %d skipped", s.Succeeded, s.Failed, s.Skipped))
-	case d.Spec.Paused:
-		s.Message = "paused; unset spec.paused to continue"
-	default:
-		s.Message = cmp.Or(d.Problem, "waiting to start on "+describe(pending))
+	slices.Sort(t.leftOut)
+	return t
+}
+
+func (d *decision) count() {
+	s, t := d.status, d.tally()
+	for _, m := range t.failed {
+		if len(s.FailedMachines) < mostFailuresNamed && !slices.Contains(s.FailedMachines, m.Name) {
+			s.FailedMachines = append(s.FailedMachines, m.Name)
+		}
 	}
+	s.Succeeded, s.Failed = t.succeeded, max(s.Failed, int32(len(t.failed))) // deleting a Machine does not undo its failure
+	s.Skipped = max(0, s.Total-s.Succeeded-s.Failed-int32(len(t.active)+len(t.pending)+len(t.away)))
+	switch hasStopped := s.Failed > d.Spec.MaxFailures; {
+	case len(t.active) > 0:
+		s.Message = "running on " + describe(t.active)
+	case hasStopped && t.failed != nil:
+		d.finish(t, false, fmt.Sprintf("stopped at %s, with %d not begun: %s", t.failed[0].Name, len(t.pending), t.failed[0].Status.RunOf(s.ID).Message))
+	case hasStopped:
+		d.finish(t, false, fmt.Sprintf("stopped, with %d not begun, because %d failed", len(t.pending), s.Failed))
+	case d.Spec.Canceled && len(t.pending)+len(t.away) > 0:
+		d.finish(t, false, fmt.Sprintf("canceled, with %d not begun", len(t.pending)+len(t.away)))
+	case d.Spec.Paused && len(t.pending)+len(t.away) > 0:
+		s.Message = "paused; unset spec.paused to continue"
+	case len(t.pending) > 0:
+		s.Message = cmp.Or(d.Problem, "waiting to start on "+describe(t.pending))
+	case len(t.away) > 0:
+		d.finish(t, false, fmt.Sprintf("%d succeeded, %d failed, %d skipped; %s: %s", s.Succeeded, s.Failed, int(s.Skipped)+len(t.away), t.away[0].Name, t.away[0].Status.RunOf(s.ID).Message))
+	default:
+		d.finish(t, len(t.leftOut) <= len(t.failed), fmt.Sprintf("%d succeeded, %d failed, %d skipped", s.Succeeded, s.Failed, s.Skipped))
+	}
+}
+
+// finish ends an operation that has started, and names the Machines that it has left out.
+func (d *decision) finish(t tally, well bool, message string) {
+	d.status.Skipped += int32(len(t.away))
+	if d.status.LeftOut = t.leftOut; t.leftOut != nil {
+		message += fmt.Sprintf("; to run it on %s, use machina run --again %s", excerpt.List(t.leftOut, 3), d.Name)
+	}
+	d.end(well, message)
 }
 
 // describe gives the message of the first Machine that has one.
@@ -173,6 +209,9 @@ func (d *decision) end(well bool, message string) {
 	c := metav1.Condition{Type: v1alpha3.ConditionComplete, Status: metav1.ConditionTrue, Reason: string(v1alpha3.ReasonCompleted), Message: message, LastTransitionTime: d.now}
 	if !well {
 		c.Type, c.Reason = v1alpha3.ConditionFailed, string(v1alpha3.ReasonOperationFailed)
+	}
+	if !well && d.Spec.Canceled {
+		c.Reason = string(v1alpha3.ReasonCanceled)
 	}
 	meta.SetStatusCondition(&d.status.Conditions, c)
 	d.status.Message, d.status.CompletionTime = message, &d.now

@@ -1,13 +1,14 @@
 // Package operation chooses the Machines of each MachineOperation, and counts what comes of them.
 //
 // It only adds an entry to each chosen Machine's status.runs. The Machine's own reconciler does everything on the
-// host, and keeps the result in that entry, so an operation's status has the same size for any fleet.
+// host, and keeps the result in that entry, so the status of an operation that is running has the same size for any fleet.
 package operation
 
 import (
 	"context"
 	"errors"
 	"maps"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -24,6 +25,8 @@ import (
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/cluster"
 	"unbounded-kube.io/machina/internal/goal"
+	"unbounded-kube.io/machina/internal/metrics"
+	"unbounded-kube.io/machina/internal/trouble"
 )
 
 const (
@@ -63,16 +66,24 @@ func wakeOperations(q queue, machine client.Object) {
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Result, error) {
+	var all v1alpha3.MachineOperationList
+	if err := r.client.List(ctx, &all, client.UnsafeDisableDeepCopy); err != nil {
+		return ctrl.Result{}, err
+	}
+	count(all.Items)
 	op := &v1alpha3.MachineOperation{}
 	if err := r.client.Get(ctx, req.NamespacedName, op); err != nil || op.DeletionTimestamp != nil {
 		return ctrl.Result{}, client.IgnoreNotFound(err)
+	}
+	if slices.ContainsFunc(all.Items, func(other v1alpha3.MachineOperation) bool { return startsBefore(&other, op) }) {
+		return ctrl.Result{RequeueAfter: batching}, nil
 	}
 	view, err := Read(ctx, r.client, op)
 	if err == nil {
 		err = r.annotate(ctx, view)
 	}
 	if err == nil && op.Status.CompletionTime != nil {
-		return ctrl.Result{}, nil
+		return r.expire(ctx, op)
 	} else if err == nil {
 		err = r.pass(ctx, view)
 	}
@@ -80,6 +91,47 @@ func (r *reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resu
 		return ctrl.Result{RequeueAfter: batching}, nil
 	}
 	return ctrl.Result{RequeueAfter: recheck}, err
+}
+
+func count(all []v1alpha3.MachineOperation) {
+	unfinished := 0
+	for i := range all {
+		if all[i].Status.CompletionTime == nil {
+			unfinished++
+		}
+	}
+	metrics.MachineOperations.WithLabelValues("unfinished").Set(float64(unfinished))
+	metrics.MachineOperations.WithLabelValues("failed").Set(float64(len(trouble.FailedOperations(all))))
+}
+
+// startsBefore orders two new operations, so that those of one second reach each Machine in the order in which they were made.
+func startsBefore(a, b *v1alpha3.MachineOperation) bool {
+	isNew := func(op *v1alpha3.MachineOperation) bool {
+		return op.Status.Message == "" && op.DeletionTimestamp == nil
+	}
+	_, aIsStarting := annotated(a, v1alpha3.StartedAnnotation)
+	_, bIsStarting := annotated(b, v1alpha3.StartedAnnotation)
+	switch {
+	case !isNew(a) || !isNew(b) || a.Name == b.Name:
+		return false
+	case !a.CreationTimestamp.Equal(&b.CreationTimestamp):
+		return a.CreationTimestamp.Before(&b.CreationTimestamp)
+	case aIsStarting != bIsStarting:
+		return aIsStarting
+	}
+	return cluster.IsOlder(a, b.ResourceVersion)
+}
+
+// expire deletes an operation that has ended, when its time is up.
+func (r *reconciler) expire(ctx context.Context, op *v1alpha3.MachineOperation) (ctrl.Result, error) {
+	ttl := op.Spec.TTLSecondsAfterFinished
+	if ttl == nil {
+		return ctrl.Result{}, nil
+	}
+	if left := time.Until(op.Status.CompletionTime.Add(time.Duration(*ttl) * time.Second)); left > 0 {
+		return ctrl.Result{RequeueAfter: left}, nil
+	}
+	return ctrl.Result{}, client.IgnoreNotFound(r.client.Delete(ctx, op, client.Preconditions{UID: &op.UID, ResourceVersion: &op.ResourceVersion}))
 }
 
 func (r *reconciler) pass(ctx context.Context, view View) error {

@@ -44,9 +44,9 @@ func Read(ctx context.Context, c client.Reader, op *v1alpha3.MachineOperation) (
 	return v, err
 }
 
-// IsOpen reports whether it has started and not ended. It is false for the zero View.
+// IsOpen reports whether it has started, and may start on further Machines. It is false for the zero View.
 func (v View) IsOpen() bool {
-	return v.MachineOperation != nil && v.Status.StartTime != nil && v.Status.CompletionTime == nil
+	return v.MachineOperation != nil && v.Status.StartTime != nil && v.Status.CompletionTime == nil && !v.Spec.Canceled
 }
 
 // ID is what hosts know an operation by. It follows from the name and the work, so one that is deleted and made again

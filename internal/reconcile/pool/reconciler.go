@@ -198,7 +198,10 @@ func (r *reconciler) move(ctx context.Context, pool *v1alpha3.MachinePool, mv Mo
 
 func (r *reconciler) writeStatus(ctx context.Context, pool *v1alpha3.MachinePool, d *decision) error {
 	s := d.status()
-	for state, n := range map[string]int32{"desired": int32(d.desired), "current": s.Replicas, "ready": s.ReadyReplicas, "up_to_date": s.UpToDateReplicas, "spare": s.Spares, "out_of_service": s.OutOfService} {
+	for state, n := range map[string]int32{
+		"desired": int32(d.desired), "current": s.Replicas, "ready": s.ReadyReplicas, "up_to_date": s.UpToDateReplicas, "spare": s.Spares, "out_of_service": s.OutOfService,
+		"changing": int32(count(d.members, func(h host) bool { return h.isChanging() && !h.ready })),
+	} {
 		metrics.PoolMachines.WithLabelValues(pool.Name, state).Set(float64(n))
 	}
 	if equality.Semantic.DeepEqual(s, pool.Status) {

@@ -32,6 +32,8 @@ type host struct {
 	unhealthySince time.Time
 	// cannotJoin and rolledBack hold its message, if that is how it is.
 	cannotJoin, rolledBack string
+	// notInForce is what it lacks of the template, and no rollout would give it.
+	notInForce string
 }
 
 // roster sorts the Machines that concern a pool.
@@ -82,7 +84,9 @@ func newRoster(o Observation) roster {
 			}
 			continue
 		case m.Status.Pool == pool.Name:
-			h.assess(goal.For(m, pool, o.Defaults), o.Nodes[m.Name])
+			declared := goal.For(m, pool, o.Defaults)
+			h.assess(declared, o.Nodes[m.Name])
+			h.notInForce = declared.NotInForce(&m.Status, o.Defaults.Sources)
 			r.members = append(r.members, h)
 		case !h.matches || m.Status.Pool != "" || m.DeletionTimestamp != nil:
 			continue
@@ -190,10 +194,13 @@ func (h host) isNodeAlready() bool {
 	return h.Status.Applied != nil || h.Spec.Adopt && h.Status.KubernetesVersion != ""
 }
 
-func (h host) isReady() bool     { return h.ready }
-func (h host) isBehind() bool    { return h.behind }
-func (h host) isStale() bool     { return h.stale }
-func (h host) isUpToDate() bool  { return h.upToDate }
+func (h host) isReady() bool    { return h.ready }
+func (h host) isBehind() bool   { return h.behind }
+func (h host) isStale() bool    { return h.stale }
+func (h host) isUpToDate() bool { return h.upToDate && h.notInForce == "" }
+func (h host) isChanging() bool {
+	return h.Status.Phase == v1alpha3.PhaseUpdating || h.Status.Phase == v1alpha3.PhaseRebooting || h.Status.Phase == v1alpha3.PhaseProvisioning
+}
 func (h host) isUnhealthy() bool { return !h.unhealthySince.IsZero() }
 
 // proves reports whether it shows that the template works.

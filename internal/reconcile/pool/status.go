@@ -140,6 +140,9 @@ func (d *decision) upToDate() verdict {
 		return failure.Noticef(v1alpha3.ReasonTooFewSpares, "the rollout needs a spare for maxSurge, and there is none; add one, or set strategy.maxUnavailable to update in place")
 	}
 	v := failure.Noticef(v1alpha3.ReasonRollingOut, "%d of %d members are up to date", done, len(d.members))
+	if lacking := slices.DeleteFunc(slices.Clone(d.members), func(h host) bool { return !h.upToDate || h.notInForce == "" }); len(lacking) > 0 && done+len(lacking) == len(d.members) && !settling {
+		return failure.Noticef(v1alpha3.ReasonNotInForce, "%s; on %s, %s", v.Message, names(lacking), lacking[0].notInForce)
+	}
 	if d.window.Closed && count(d.members, host.isBehind)+len(d.returning()) > 0 {
 		v = failure.Noticef(v1alpha3.ReasonWaitingForWindow, "%s; %s", v.Message, d.window)
 	} else if count(d.members, host.isBehind) == 0 && len(d.leaving) > 0 {

@@ -10,7 +10,8 @@ import (
 type Chore[Request, Result any] struct {
 	Request Request
 	Done    bool
-	Result  Result
+	// Result is, until it is Done, what it has told so far.
+	Result Result
 	// At is when it ended.
 	At     time.Time
 	cancel context.CancelFunc
@@ -18,23 +19,27 @@ type Chore[Request, Result any] struct {
 
 // Chores runs them in the background, at most one for each Machine. It is safe for concurrent use.
 type Chores[Request, Result any] struct {
-	// Wake is called when one has ended. It must not block.
+	// Wake is called when one has news. It must not block.
 	Wake      func(machine string)
 	byMachine sync.Map
 }
 
 // Begin starts one in place of the Machine's last. It lasts no longer than ctx, and is then never Done.
-func (c *Chores[Request, Result]) Begin(ctx context.Context, machine string, r Request, do func(context.Context) Result) {
+func (c *Chores[Request, Result]) Begin(ctx context.Context, machine string, r Request, do func(ctx context.Context, tell func(Result)) Result) {
 	c.Forget(machine)
 	ctx, cancel := context.WithCancel(ctx)
-	begun := &Chore[Request, Result]{Request: r, cancel: cancel}
-	c.byMachine.Store(machine, begun)
-	go func() {
-		defer cancel()
-		ended := &Chore[Request, Result]{Request: r, Done: true, Result: do(ctx), At: time.Now(), cancel: cancel}
-		if ctx.Err() == nil && c.byMachine.CompareAndSwap(machine, begun, ended) {
+	last := &Chore[Request, Result]{Request: r, cancel: cancel}
+	c.byMachine.Store(machine, last)
+	store := func(result Result, done bool) {
+		next := &Chore[Request, Result]{Request: r, Done: done, Result: result, At: time.Now(), cancel: cancel}
+		if ctx.Err() == nil && c.byMachine.CompareAndSwap(machine, last, next) {
+			last = next
 			c.Wake(machine)
 		}
+	}
+	go func() {
+		defer cancel()
+		store(do(ctx, func(sofar Result) { store(sofar, false) }), true)
 	}()
 }
 

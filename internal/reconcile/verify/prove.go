@@ -21,12 +21,17 @@ import (
 	"unbounded-kube.io/machina/internal/excerpt"
 )
 
-// logTimeout leaves a kubelet that has just joined time to get its serving certificate.
-const logTimeout = 15 * time.Second
+const (
+	// logTimeout leaves a kubelet that has just joined time to get its serving certificate.
+	logTimeout = 15 * time.Second
+	// slowPause is reached after about three seconds, by when a pod has usually started.
+	slowPause = 700 * time.Millisecond
+)
 
 // prove waits out an API server that is away, since that says nothing of the node. Its outcome means nothing if ctx has ended.
-func prove(ctx context.Context, kube kubernetes.Interface, name string, r Request) Outcome {
-	deadline := time.Now().Add(r.Timeout)
+// Meanwhile it tells what kubelet says against the pod.
+func prove(ctx context.Context, kube kubernetes.Interface, name string, r Request, tell func(Outcome)) Outcome {
+	deadline, told := time.Now().Add(r.Timeout), ""
 	pod, err := kube.CoreV1().Pods(v1alpha3.Namespace).Create(ctx, podFor(name, r), metav1.CreateOptions{})
 	for pause := 100 * time.Millisecond; ; pause = min(pause*5/4, 3*time.Second) {
 		late := time.Now().After(deadline)
@@ -40,6 +45,11 @@ func prove(ctx context.Context, kube kubernetes.Interface, name string, r Reques
 			return readLog(ctx, kube, name)
 		case late || pod.Status.Phase == corev1.PodFailed:
 			return explain(pod, warningsOf(ctx, kube, pod), r)
+		case pause >= slowPause && pod.Status.StartTime != nil:
+			if reason, message := kubeletsCause(pod, warningsOf(ctx, kube, pod)); message != "" && told != steady(message, name) {
+				told = steady(message, name)
+				tell(Outcome{v1alpha3.VerificationPending, v1alpha3.ReasonVerifying, "the test pod has not started yet: " + reason + ": " + told})
+			}
 		}
 		select {
 		case <-ctx.Done():
@@ -109,9 +119,9 @@ func warningsOf(ctx context.Context, kube kubernetes.Interface, pod *corev1.Pod)
 	return events.Items
 }
 
-// explain gives kubelet's own reason for a pod that has not started.
-func explain(pod *corev1.Pod, warnings []corev1.Event, r Request) Outcome {
-	reason, message := pod.Status.Reason, pod.Status.Message
+// kubeletsCause has no message while kubelet has found nothing wrong.
+func kubeletsCause(pod *corev1.Pod, warnings []corev1.Event) (reason, message string) {
+	reason, message = pod.Status.Reason, pod.Status.Message
 	for _, c := range pod.Status.ContainerStatuses {
 		if waiting := c.State.Waiting; waiting != nil {
 			reason, message = waiting.Reason, waiting.Message
@@ -123,6 +133,12 @@ func explain(pod *corev1.Pod, warnings []corev1.Event, r Request) Outcome {
 		last := slices.MaxFunc(warnings, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })
 		reason, message = last.Reason, last.Message
 	}
+	return reason, message
+}
+
+// explain gives kubelet's own reason for a pod that has not started.
+func explain(pod *corev1.Pod, warnings []corev1.Event, r Request) Outcome {
+	reason, message := kubeletsCause(pod, warnings)
 	said := cmp.Or(strings.Trim(reason+": "+steady(message, pod.Name), ": "), "kubelet has not reported on it")
 	switch {
 	case strings.HasPrefix(reason, "OutOf"):

@@ -67,11 +67,11 @@ func (v *Verifier) Prove(ctx context.Context, r Request) {
 	pod := "machina-verify-" + rand.String(10)
 	v.pods.Store(pod, true)
 	v.running.Add(1)
-	v.Begin(ctx, r.Machine, r, func(ctx context.Context) Outcome {
+	v.Begin(ctx, r.Machine, r, func(ctx context.Context, tell func(Outcome)) Outcome {
 		defer v.running.Done()
 		defer v.pods.Delete(pod)
 		defer v.deletePod(ctx, pod)
-		return prove(ctx, v.kube, pod, r)
+		return prove(ctx, v.kube, pod, r, tell)
 	})
 }
 

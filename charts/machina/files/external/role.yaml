@@ -96,9 +96,8 @@ rules:
   - unbounded-kube.io
   resources:
   - machineoperations
-  - machinepools
-  - machines
   verbs:
+  - delete
   - get
   - list
   - patch
@@ -111,6 +110,16 @@ rules:
   - machines/status
   verbs:
   - update
+- apiGroups:
+  - unbounded-kube.io
+  resources:
+  - machinepools
+  - machines
+  verbs:
+  - get
+  - list
+  - patch
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
