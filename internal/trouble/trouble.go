@@ -4,6 +4,7 @@ package trouble
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -48,7 +49,13 @@ func Of(m *v1alpha3.Machine) (all []Trouble) {
 		return nil
 	}
 	if s.RolledBack != nil {
-		all = append(all, Trouble{Kind: RolledBack, Message: s.RolledBack.Message})
+		t := Trouble{Kind: RolledBack, Message: s.RolledBack.Message}
+		for _, change := range s.History {
+			if strings.HasSuffix(change.Message, "rolled back") && s.Disruption == nil {
+				t.Since = &change.Time
+			}
+		}
+		all = append(all, t)
 	}
 	for _, find := range []func(*v1alpha3.Machine) Trouble{login, node, proof, halt, hold, lack} {
 		if t := find(m); t.Kind != "" {
@@ -106,11 +113,14 @@ func proof(m *v1alpha3.Machine) Trouble {
 func halt(m *v1alpha3.Machine) Trouble {
 	for _, w := range m.Status.Waiting {
 		if w.Reason == v1alpha3.ReasonRolledBack && w.HeldBy != nil {
-			return Trouble{Halted, w.Summary + ": " + w.Message, w.Since}
+			return Trouble{Halted, Describe(w), w.Since}
 		}
 	}
 	return Trouble{}
 }
+
+// Describe has the cause before the change, since a screen cuts the end off.
+func Describe(w v1alpha3.Waiting) string { return w.Message + " (" + w.Summary + ")" }
 
 // EndsByItself reports whether a change waits only for its window or its turn.
 func EndsByItself(w v1alpha3.Waiting) bool {
@@ -122,7 +132,7 @@ func hold(m *v1alpha3.Machine) Trouble {
 	s := &m.Status
 	for _, w := range s.Waiting {
 		if !EndsByItself(w) && w.Reason != v1alpha3.ReasonRolledBack {
-			return Trouble{Held, w.Summary + ": " + w.Message, w.Since}
+			return Trouble{Held, Describe(w), w.Since}
 		}
 	}
 	ready, behind := cmp.Or(wrong(m, v1alpha3.ConditionReady), &metav1.Condition{}), wrong(m, v1alpha3.ConditionUpToDate)

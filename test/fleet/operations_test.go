@@ -74,7 +74,7 @@ func TestWhatWaitsIsShownInItsOrderAndCanBeCanceled(t *testing.T) {
 	plan, err := machina(t, "plan", "--config", config)
 	expect.Error(t, err, "exit code 1")
 	expect.Contains(t, plan, "wipe", "operation z", "operation m")
-	expect.Contains(t, succeeds(t, "status"), "WAITING", "repave: ", "waiting for operation z", "Unfinished")
+	expect.Contains(t, succeeds(t, "status"), "WAITING", "(repave)", "waiting for operation z", "Unfinished")
 
 	out, err := machina(t, "cancel", m.Name)
 	expect.Error(t, err, "machina cancel --operation")

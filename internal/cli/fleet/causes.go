@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
-	"unbounded-kube.io/machina/internal/excerpt"
 	"unbounded-kube.io/machina/internal/trouble"
 )
 
@@ -61,7 +60,7 @@ func (f Snapshot) byCause() (wrong, waiting []*causeRow) {
 		}
 		for _, w := range m.Status.Waiting {
 			if trouble.EndsByItself(w) {
-				waits.add(m, string(w.Reason), excerpt.Head(w.Summary, 100)+": "+w.Message, w.Since)
+				waits.add(m, string(w.Reason), trouble.Describe(w), w.Since)
 			}
 		}
 	}

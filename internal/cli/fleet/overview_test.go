@@ -56,8 +56,8 @@ func TestFiveThousandMachinesFitAScreenWithTheirTroubleFirstAndByCause(t *testin
 		t.Error(text)
 	}
 	expect.Contains(t, text, "API server: https://new:6443, CA sha256:aa, on n0000 and 4898 more", "https://old:6443, on n4999",
-		"rolled back n4999 - kubelet exits\nlocked out n4899 and 99 more 60m 10.0.19.149:22 refused the key\n",
-		"window n0000 and 4898 more 60m operation patch: it opens on Saturday", "bad Failed 0/2 60m\npatch Unfinished 0/5000 60m waiting")
+		"rolled back n4999 - kubelet exits its log\nlocked out n4899 and 99 more 60m 10.0.19.149:22 refused the key\n",
+		"window n0000 and 4898 more 60m it opens on Saturday (operation patch)", "bad Failed 0/2 60m\npatch Unfinished 0/5000 60m waiting")
 	expect.Lacks(t, text, "good")
 	if all := f.Overview().Text(Layout{Height: 24, All: true}); strings.Count(all, "\nn") != 5000 {
 		t.Error("--all does not list every Machine")

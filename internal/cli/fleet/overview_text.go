@@ -110,7 +110,7 @@ func causeTable(title string, rows []*causeRow, now time.Time) *table {
 	t := &table{heading: title + "\tMACHINES\tAGE\tMESSAGE"}
 	for _, row := range rows {
 		name := strings.ToLower(inWords(strings.TrimPrefix(row.Cause, "WaitingFor")))
-		t.rows = append(t.rows, fmt.Sprintf("%s\t%s\t%s\t%s", name, excerpt.List(row.Machines, 1), age(row.Since, now), cause(row.Message)))
+		t.rows = append(t.rows, fmt.Sprintf("%s\t%s\t%s\t%s", name, excerpt.List(row.Machines, 1), age(row.Since, now), screen.OneLine(row.Message, 0)))
 	}
 	return t
 }

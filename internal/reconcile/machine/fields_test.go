@@ -2,6 +2,7 @@ package machine
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -57,7 +58,7 @@ func TestEveryFieldOfTheSpecIsAccountedFor(t *testing.T) {
 		for f := range of.Fields() {
 			if name := prefix + f.Name; name == "Host" || name == "Runtime" {
 				walk(name+".", f.Type)
-			} else if onHost[name].set == nil && !strings.Contains(" "+notOnHost+" ", " "+name+" ") {
+			} else if onHost[name].set == nil && !slices.Contains(strings.Fields(notOnHost), name) {
 				t.Errorf("no test shows when %s is in force", name)
 			}
 		}
