@@ -96,6 +96,9 @@ func (e *engine) judgeUndoing(evidence gate.Evidence, found health.Health) {
 	}
 	if back := e.status.RolledBack; d.Cause != "" && back != nil {
 		back.Fault = verdict.Fault()
+	} else if d.Cause == "" {
+		e.end("undone, since it was no longer wanted")
+		return
 	}
 	e.end("rolled back")
 }

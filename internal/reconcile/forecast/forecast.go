@@ -50,7 +50,7 @@ func Make(in Input) Plan {
 	}
 	plan := Plan{Machines: []Machine{}, Notes: append(f.notes, f.poolNotes()...)}
 	for _, h := range f.hosts {
-		h.plan.Blocked = cmp.Or(h.plan.Blocked, h.drainBlocked)
+		h.plan.Blocked = cmp.Or(h.plan.Blocked, h.mayBlock)
 		plan.Machines = append(plan.Machines, h.plan)
 	}
 	return plan

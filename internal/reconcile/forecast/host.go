@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	"unbounded-kube.io/machina/api/v1alpha3"
 	"unbounded-kube.io/machina/internal/cluster"
@@ -27,9 +28,10 @@ type host struct {
 	node *corev1.Node
 	plan Machine
 
-	inForce      *v1alpha3.KubernetesSpec
-	nameTaken    bool
-	drainBlocked string
+	inForce   *v1alpha3.KubernetesSpec
+	nameTaken bool
+	// mayBlock is in the way now, and may not be when its turn comes.
+	mayBlock string
 	// claimedAt is zero unless its pool claims it only in the next window.
 	claimedAt time.Time
 
@@ -167,10 +169,12 @@ func (h *host) decide() {
 		h.plan.Refused = next.BlockedBy.Message
 	case next.Kind == "":
 		h.plan.Blocked = cmp.Or(next.BlockedBy.Message, h.declared.NotInForce(s, f.Defaults.Sources))
-	case s.Failure != nil && failure.IsOutOfReach(s.Failure.Reason) && !next.NeedsNoLogin:
+	case s.Failure != nil && (failure.IsOutOfReach(s.Failure.Reason) || meta.IsStatusConditionFalse(s.Conditions, v1alpha3.ConditionSSHReachable)) && !next.NeedsNoLogin:
 		h.plan.Blocked, next.Kind = next.Summary+": "+s.Failure.Message, ""
 	case len(h.plan.Steps) >= mostSteps || !h.canPrepare(next):
 		next.Kind = ""
+	case s.Failure != nil && !next.NeedsNoLogin:
+		h.mayBlock = "its last attempt failed: " + s.Failure.Message
 	}
 }
 
@@ -194,7 +198,7 @@ var actions = map[v1alpha3.Harm]Action{v1alpha3.HarmNone: Run, v1alpha3.HarmRest
 func (h *host) finish() {
 	next := h.next
 	if how := cmp.Or(h.declared.Spec, &v1alpha3.KubernetesSpec{}).Drain; next.Harm.Drains() && !how.Skip && !how.Force && nodes.IsLive(h.node) {
-		h.drainBlocked = cmp.Or(h.drainBlocked, h.f.Checks.Drain(h.NodeName(), how))
+		h.mayBlock = cmp.Or(h.mayBlock, h.f.Checks.Drain(h.NodeName(), how))
 	}
 	h.plan.add(Step{Action: actions[next.Harm], Summary: next.Summary, Changes: next.Changes, Turn: h.f.turn, NotBefore: timeOrNil(next.NotBefore)})
 	switch h.Status = next.After; {

@@ -57,6 +57,7 @@ func TestTheForecastIsWhatThenHappens(t *testing.T) {
 		{"a member that goes out of service", scale(3), func(w *world) { w.sites[2].edit(stopService) }, ""},
 		{"a version that is too new", nil, func(w *world) { w.setVersion("v1.40.0") }, "newer than"},
 		{"a node that is down", func(w *world) { w.sites[3].poweredOff = true }, newer, "m3 is down"},
+		{"a host that shows another key", func(w *world) { w.sites[1].rekeyed = true }, newer, "shows another key"},
 		{"a paused pool", func(w *world) { w.editPool(func(p *v1alpha3.MachinePoolSpec) { p.Paused = true }) }, newer, "is paused"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
