@@ -43,7 +43,7 @@ groups:
           summary: "{{ $value }} node(s) do not get a change, because it broke another."
           description: "`machina status` names that one."
       - alert: MachinaChangeHeld
-        expr: max(machina_machines_in_trouble{trouble=~"held|not_in_force"}) > 0
+        expr: max(machina_machines_in_trouble{trouble=~"held|not_in_force"} or machina_pool_machines{state="awaiting_spare"}) > 0
         for: 1h
         labels: {severity: warning}
         annotations:

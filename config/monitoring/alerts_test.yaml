@@ -75,6 +75,15 @@ tests:
     promql_expr_test:
       - {expr: 'count by (alertname) (ALERTS{alertstate="firing"})', eval_time: 61m, exp_samples: [{labels: '{alertname="MachinaChangeHeld"}', value: 1}]}
 
+  - name: a surge without a spare raises its own alert and no other
+    interval: 1m
+    input_series:
+      - {series: 'up{job="machina-metrics"}', values: 1x70}
+      - {series: 'machina_machines_in_trouble{trouble="held"}', values: 0x70}
+      - {series: 'machina_pool_machines{pool="std",state="awaiting_spare"}', values: 1x70}
+    promql_expr_test:
+      - {expr: 'count by (alertname) (ALERTS{alertstate="firing"})', eval_time: 61m, exp_samples: [{labels: '{alertname="MachinaChangeHeld"}', value: 1}]}
+
   - name: a failed operation raises its own alert and no other
     interval: 1m
     input_series:

@@ -15,7 +15,7 @@ var (
 		Name: "machina_machine_operations", Help: "MachineOperations that are unfinished, or that failed and have not been run again.",
 	}, []string{"state"})
 	PoolMachines = prometheus.NewGaugeVec(prometheus.GaugeOpts{
-		Name: "machina_pool_machines", Help: "A pool's Machines by state: desired, current, ready, changing, up_to_date, spare or out_of_service.",
+		Name: "machina_pool_machines", Help: "A pool's Machines by state: desired, current, ready, changing, awaiting_spare, up_to_date, spare or out_of_service.",
 	}, []string{"pool", "state"})
 	RebootsRequired = prometheus.NewGauge(prometheus.GaugeOpts{
 		Name: "machina_reboots_required", Help: "Hosts that say that they need a reboot.",

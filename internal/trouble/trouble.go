@@ -93,6 +93,8 @@ func node(m *v1alpha3.Machine) Trouble {
 	switch c := wrong(m, v1alpha3.ConditionNodeReady); {
 	case s.RolledBack == nil && (s.Phase == v1alpha3.PhaseFailed || s.Phase == v1alpha3.PhasePending && s.Failure != nil):
 		return Trouble{Kind: CannotJoin, Message: s.Message}
+	case s.Phase == v1alpha3.PhaseAvailable && s.Membership.SetAside != nil && s.Membership.SetAside.Generation == m.Generation:
+		return Trouble{Kind: CannotJoin, Message: s.Message}
 	case c != nil && s.Phase == v1alpha3.PhaseDegraded:
 		return Trouble{Down, s.Message, &c.LastTransitionTime}
 	}
@@ -153,6 +155,13 @@ func lack(m *v1alpha3.Machine) Trouble {
 		return from(NotInForce, c)
 	}
 	return Trouble{}
+}
+
+// IsStuck reports whether a pool lacks spares or a valid template, which none of its members would say.
+func IsStuck(pool *v1alpha3.MachinePool) bool {
+	return slices.ContainsFunc(pool.Status.Conditions, func(c metav1.Condition) bool {
+		return slices.Contains([]v1alpha3.Reason{v1alpha3.ReasonTooFewSpares, v1alpha3.ReasonSpecInvalid, v1alpha3.ReasonVersionSkew}, v1alpha3.Reason(c.Reason))
+	})
 }
 
 // FailedOperations are those that failed somewhere or left a node out, and that nobody has canceled or run again.

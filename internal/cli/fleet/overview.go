@@ -34,6 +34,8 @@ type poolRow struct {
 	UpToDate int32  `json:"upToDate"`
 	Spares   int32  `json:"spares"`
 	Message  string `json:"message,omitempty"`
+	// Stuck says that it lacks spares or a valid template.
+	Stuck bool `json:"stuck,omitempty"`
 }
 
 type machineRow struct {
@@ -53,7 +55,7 @@ func (f Snapshot) Overview() Overview {
 	o := Overview{Phases: map[v1alpha3.Phase]int{}, Pools: []poolRow{}, Machines: []machineRow{}}
 	for _, name := range slices.Sorted(maps.Keys(f.Pools)) {
 		s := f.Pools[name].Status
-		o.Pools = append(o.Pools, poolRow{name, f.Pools[name].Spec.Replicas, s.Replicas, s.ReadyReplicas, s.UpToDateReplicas, s.Spares, s.Message})
+		o.Pools = append(o.Pools, poolRow{name, f.Pools[name].Spec.Replicas, s.Replicas, s.ReadyReplicas, s.UpToDateReplicas, s.Spares, s.Message, trouble.IsStuck(f.Pools[name])})
 	}
 	o.Wrong, o.Waiting = f.byCause()
 	o.Operations, o.APIServers = f.operationRows(), f.apiServerRows()

@@ -76,3 +76,11 @@ func TestASmallHealthyFleetIsJustListed(t *testing.T) {
 		t.Error(text)
 	}
 }
+
+func TestAPoolWithoutSparesAndAHostThatItSetAsideAreWrong(t *testing.T) {
+	f := Snapshot{Machines: map[string]*v1alpha3.Machine{}, Pools: map[string]*v1alpha3.MachinePool{
+		"short": {Status: v1alpha3.MachinePoolStatus{Conditions: []metav1.Condition{{Reason: string(v1alpha3.ReasonTooFewSpares)}}}}, "full": {},
+	}}
+	f.add(1, v1alpha3.PhaseAvailable, func(s *v1alpha3.MachineStatus, _ string) { s.Membership.SetAside = &v1alpha3.SetAside{} })
+	expect.Contains(t, screenOf(t, f), "Wrong: 1 cannot join, 1 stuck pool(s)\n")
+}

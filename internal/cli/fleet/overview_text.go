@@ -87,6 +87,9 @@ func (o Overview) summary() (text string) {
 	if failed := slices.DeleteFunc(slices.Clone(o.Operations), func(op operationRow) bool { return op.State != v1alpha3.ConditionFailed }); len(failed) > 0 {
 		wrong = append(wrong, fmt.Sprint(len(failed), " failed operation(s)"))
 	}
+	if stuck := slices.DeleteFunc(slices.Clone(o.Pools), func(p poolRow) bool { return !p.Stuck }); len(stuck) > 0 {
+		wrong = append(wrong, fmt.Sprint(len(stuck), " stuck pool(s)"))
+	}
 	if wrong != nil {
 		text += "Wrong: " + strings.Join(wrong, ", ") + "\n"
 	}

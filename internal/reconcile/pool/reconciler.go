@@ -200,7 +200,8 @@ func (r *reconciler) writeStatus(ctx context.Context, pool *v1alpha3.MachinePool
 	s := d.status()
 	for state, n := range map[string]int32{
 		"desired": int32(d.desired), "current": s.Replicas, "ready": s.ReadyReplicas, "up_to_date": s.UpToDateReplicas, "spare": s.Spares, "out_of_service": s.OutOfService,
-		"changing": int32(count(d.members, func(h host) bool { return h.isChanging() && !h.ready })),
+		"awaiting_spare": int32(count(d.members, func(h host) bool { return h.stale && d.surgeWaits })),
+		"changing":       int32(count(d.members, func(h host) bool { return h.isChanging() && !h.ready })),
 	} {
 		metrics.PoolMachines.WithLabelValues(pool.Name, state).Set(float64(n))
 	}
