@@ -47,8 +47,10 @@ func TestEachChangeTakesTheCheapestPath(t *testing.T) {
 
 	change(func(k *v1alpha3.KubernetesSpec) {
 		k.NodeLabels, k.RegisterWithTaints = map[string]v1alpha3.LabelValue{"new": "1"}, []string{"new:NoSchedule"}
-		k.Hooks = []v1alpha3.Hook{hook(t, "late", v1alpha3.BeforeJoin, "exit 1")}
 	}, false, false)
+	edit(t, m, func() { m.Spec.Kubernetes.Hooks = []v1alpha3.Hook{hook(t, "late", v1alpha3.BeforeJoin, "exit 1")} })
+	expect.Contains(t, awaitReason(t, m, v1alpha3.ReasonNotInForce), "late")
+	change(func(k *v1alpha3.KubernetesSpec) { k.Hooks = nil }, false, false)
 	node := nodeOf(t, m)
 	equal(t, "labels", node.Labels["old"]+"/"+node.Labels["new"]+"/"+node.Labels["theirs"], "/1/1")
 	equal(t, "taints", fmt.Sprint(len(node.Spec.Taints), node.Spec.Taints[0].Key), "1new")
