@@ -121,12 +121,14 @@ func (e *engine) evict(c change, windowHasClosed bool) {
 }
 
 func drainProgress(left drain.Result, known, isBlocked bool) failure.Notice {
-	const blocked = "the drain is blocked: "
+	const blocked, freeController = "the drain is blocked: ", "give the controller another node, or run it outside the cluster"
 	switch {
 	case !known:
 		return notice(v1alpha3.ReasonDraining, "cordoning the node")
 	case isBlocked && left.HoldsController:
-		return notice(v1alpha3.ReasonDrainBlocked, blocked+left.Message+"; give the controller another node, or run it outside the cluster")
+		return notice(v1alpha3.ReasonDrainBlocked, blocked+left.Message+"; "+freeController)
+	case left.HoldsController:
+		return notice(v1alpha3.ReasonDraining, "draining: "+left.Message+"; if that lasts, "+freeController)
 	case isBlocked:
 		return notice(v1alpha3.ReasonDrainBlocked, blocked+left.Message+"; make room for the remaining pods on other nodes, or set kubernetes.drain.force")
 	}
