@@ -86,7 +86,7 @@ func TestAHostGoesAwayForARepairAndComesBack(t *testing.T) {
 	expect.Contains(t, run(t, "machina", "service", "stop", m.Name, "--reason", "DIMM, ticket 4411", "--wait"), "OutOfService", "ticket 4411")
 	expect.NoError(t, isGone(t.Context(), pod))
 	expect.NoError(t, h.PowerOff())
-	expect.Contains(t, run(t, "machina", "run", m.Name, "--", "true"), "Skipped: the Machine is out of service")
+	expect.Contains(t, runFailing(t, "machina", "run", m.Name, "--", "true"), "1 skipped", "the Machine is out of service", "--again")
 
 	run(t, "machina", "service", "start", m.Name)
 	awaitReason(t, m, v1alpha3.ReasonUnreachable)
