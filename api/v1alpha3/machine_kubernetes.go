@@ -262,6 +262,9 @@ const (
 	BeforeReset    HookPoint = "BeforeReset"
 )
 
+// IsPartOfJoin reports whether hooks at this point run only when a host joins.
+func (p HookPoint) IsPartOfJoin() bool { return p == BeforeJoin || p == AfterJoin }
+
 // ConfigMapKeyRef names one key of a ConfigMap in the namespace unbounded-kube.
 type ConfigMapKeyRef struct {
 	// Name is the ConfigMap's name.

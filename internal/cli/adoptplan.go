@@ -176,8 +176,8 @@ func (n *adoptee) compare(pool *v1alpha3.MachinePool) (err error) {
 	if ignored := goal.IgnoredByOwnRuntime(spec); ignored != "" {
 		n.changes = append(n.changes, "it will not be up to date: "+ignored)
 	}
-	if hooks := slices.DeleteFunc(slices.Clone(spec.Hooks), func(h v1alpha3.Hook) bool { return h.When != v1alpha3.BeforeJoin && h.When != v1alpha3.AfterJoin }); len(hooks) > 0 {
-		n.changes = append(n.changes, "it will not be up to date: join hooks, such as "+hooks[0].Name+", run only in a repave")
+	if i := slices.IndexFunc(spec.Hooks, func(h v1alpha3.Hook) bool { return h.When.IsPartOfJoin() }); i >= 0 {
+		n.changes = append(n.changes, "it will not be up to date: join hooks, such as "+spec.Hooks[i].Name+", run only in a repave")
 	}
 	for _, taint := range spec.RegisterWithTaints {
 		if !slices.ContainsFunc(n.node.Spec.Taints, func(t corev1.Taint) bool { return t == v1alpha3.ParseTaint(taint) }) {

@@ -59,8 +59,10 @@ With a name, show that Machine's hardware, its conditions and its last twenty ch
 				}
 				f.Operations = operations.Items
 				text, err := v.render(out, f, warning, time.Now())
-				// Only a terminal is drawn again for ages alone.
-				state, _ := v.render(out, f, warning, time.Time{})
+				state := text
+				if v.watch { // only a terminal is drawn again for ages alone
+					state, _ = v.render(out, f, warning, time.Time{})
+				}
 				if _, height := screen.Size(out); err == nil && (state != shown || height > 0 && v.isText()) {
 					v.show(out, text, shown == "")
 				}

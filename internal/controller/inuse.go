@@ -83,7 +83,7 @@ func namesInUse(machines []v1alpha3.Machine, pools []v1alpha3.MachinePool) (logi
 		}
 		logins.Insert(reach.SecretNames(&m.Spec.SSH)...)
 		for _, h := range cmp.Or(cluster.SpecOf(m, pool), &v1alpha3.KubernetesSpec{}).Hooks {
-			if h.When == v1alpha3.BeforeJoin || h.When == v1alpha3.AfterJoin {
+			if h.When.IsPartOfJoin() {
 				continue
 			}
 			if hooks.Insert(h.ConfigMapRef.Name); m.IsLeaving() || pool != nil && pool.DeletionTimestamp != nil {

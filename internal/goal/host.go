@@ -152,7 +152,7 @@ func JoinHooks(spec *v1alpha3.KubernetesSpec, sources cluster.Sources) map[strin
 	digests := map[string]string{}
 	for _, h := range spec.Hooks {
 		script, err := valueOf(sources, cluster.SourceRef{Name: h.ConfigMapRef.Name}, h.ConfigMapRef.Key)
-		if err == nil && (h.When == v1alpha3.BeforeJoin || h.When == v1alpha3.AfterJoin) {
+		if err == nil && h.When.IsPartOfJoin() {
 			digests[h.Name] = HookDigest(h, script.Text)
 		}
 	}
